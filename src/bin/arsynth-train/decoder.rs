@@ -1,0 +1,165 @@
+//! The paper's decoders, trained to undo a frozen encoder (Vasiliu and Sörös, equation 1).
+
+use anyhow::Result;
+use gstarsynth::nn::model::Plan;
+use gstarsynth::nn::torch::TorchLayer;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use tch::{Device, Kind, Reduction, Tensor};
+
+use crate::encoder::Encoder;
+use crate::pictures::{Pictures, stack};
+use crate::training::{Named, Task, forward, named, psnr, trainable};
+use crate::{Options, least_squares};
+
+struct Recipe {
+    steps: u64,
+    rate: f64,
+    /// Side and number of the crops in a batch.
+    crops: (usize, usize),
+    perceptual_weight: f64,
+    /// The perceptual loss costs several times the rest, so it joins this far through the run.
+    perceptual_from: f64,
+}
+
+const RECIPES: [Recipe; 4] = [
+    Recipe {
+        steps: 300,
+        rate: 1e-4,
+        crops: (64, 4),
+        perceptual_weight: 1e-3,
+        perceptual_from: 0.0,
+    },
+    Recipe {
+        steps: 12000,
+        rate: 4e-3,
+        crops: (48, 8),
+        perceptual_weight: 1e-3,
+        perceptual_from: 0.85,
+    },
+    Recipe {
+        steps: 6000,
+        rate: 4e-3,
+        crops: (64, 6),
+        perceptual_weight: 2e-3,
+        perceptual_from: 0.6,
+    },
+    Recipe {
+        steps: 6000,
+        rate: 4e-3,
+        crops: (80, 4),
+        perceptual_weight: 3e-3,
+        perceptual_from: 0.4,
+    },
+];
+
+pub struct DecoderTask<'a> {
+    pictures: &'a Pictures,
+    options: &'a Options,
+    recipe: &'static Recipe,
+    plan: Plan,
+    /// Up to relu4_1, for the perceptual loss.
+    loss_network: Vec<TorchLayer>,
+    encoder: Vec<TorchLayer>,
+    decoder: Vec<TorchLayer>,
+}
+
+impl<'a> DecoderTask<'a> {
+    pub fn new(depth: usize, pictures: &'a Pictures, options: &'a Options) -> Result<Self> {
+        let sample = stack(
+            &pictures.crops(&mut StdRng::seed_from_u64(options.seed), 96, 96),
+            options.device(),
+        )?;
+        let Encoder { third_block, layers } = Encoder::load(&options.encoder, &sample)?;
+        let plan = Plan::vgg(depth, third_block);
+        let encoder = layers[..plan.encoder.len()].to_vec();
+        let decoder = (plan.decoder.iter().zip(encoder.iter().rev()))
+            .map(|(step, mirror)| {
+                trainable(step, mirror.weight.size()[0], mirror.weight.size()[1], options.device())
+            })
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            pictures,
+            options,
+            recipe: &RECIPES[depth - 1],
+            plan,
+            loss_network: layers,
+            encoder,
+            decoder,
+        })
+    }
+
+    fn batch(&self, rng: &mut StdRng, (side, count): (usize, usize)) -> Result<Tensor> {
+        stack(&self.pictures.crops(rng, side, count), self.options.device())
+    }
+}
+
+impl Task for DecoderTask<'_> {
+    fn recipe(&self) -> (u64, f64) {
+        (self.recipe.steps, self.recipe.rate)
+    }
+
+    fn tensors(&self) -> Named {
+        // The scaling of RGB is already part of conv1_1.
+        let mut tensors = vec![
+            (
+                "encoder.conv0.weight".into(),
+                Tensor::eye(3, (Kind::Float, Device::Cpu)).view([3, 3, 1, 1]),
+            ),
+            ("encoder.conv0.bias".into(), Tensor::zeros([3], (Kind::Float, Device::Cpu))),
+        ];
+        tensors.extend(named(&self.plan.encoder, &self.encoder));
+        tensors.extend(named(&self.plan.decoder, &self.decoder));
+        tensors
+    }
+
+    fn credit(&self) -> String {
+        let source = std::path::Path::new(&self.options.encoder);
+        let name = source.file_name().filter(|_| source.is_file()).unwrap_or(source.as_os_str());
+        format!(
+            "Encoder: {}, rescaled, under its own licence. Decoder: arsynth-train.",
+            name.display()
+        )
+    }
+
+    /// From the deepest layer out, each is fitted to give back what its mirror image was given.
+    fn initialise(&self, rng: &mut StdRng) -> Result<()> {
+        let count = if self.encoder.len() > 5 { 160 } else { 64 };
+        let pictures = self.batch(rng, (self.recipe.crops.0, count))?;
+        let mut features = forward(&self.encoder, &pictures)?;
+        for (layer, depth) in self.decoder.iter().zip((0..self.encoder.len()).rev()) {
+            least_squares::fit(
+                layer,
+                &features,
+                &forward(&self.encoder[..depth], &pictures)?,
+                1e-2,
+            )?;
+            features = layer.forward(&features)?;
+        }
+        Ok(())
+    }
+
+    fn loss(&self, rng: &mut StdRng, progress: f64) -> Result<Tensor> {
+        let kind = if self.options.bfloat16 { Kind::BFloat16 } else { Kind::Float };
+        let error = |got: &Tensor, wanted: &Tensor| {
+            got.to_kind(Kind::Float).mse_loss(&wanted.to_kind(Kind::Float), Reduction::Mean)
+        };
+
+        let pictures = self.batch(rng, self.recipe.crops)?;
+        let features = forward(&self.encoder, &pictures.to_kind(kind))?;
+        let output = forward(&self.decoder, &features)?;
+        let mut loss = error(&output, &pictures);
+        if progress >= self.recipe.perceptual_from {
+            let wanted = forward(&self.loss_network[self.encoder.len()..], &features)?;
+            let weight = self.options.perceptual_weight.unwrap_or(self.recipe.perceptual_weight);
+            loss += error(&forward(&self.loss_network, &output)?, &wanted) * weight;
+        }
+        Ok(loss)
+    }
+
+    fn evaluate(&self) -> Result<(f64, Vec<Tensor>)> {
+        let pictures = stack(&self.pictures.held_back(128, 12), self.options.device())?;
+        let output = forward(&self.decoder, &forward(&self.encoder, &pictures)?)?;
+        Ok((psnr(&output, &pictures), vec![pictures, output]))
+    }
+}

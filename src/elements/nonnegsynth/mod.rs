@@ -1,0 +1,37 @@
+//! SECTION:element-nonnegsynth
+//!
+//! Computes what a display that can only add light must show so that the scene on `sink` looks
+//! like the picture on `proposal`.
+//!
+//! ```text
+//! gst-launch-1.0 v4l2src ! nonnegsynth name=n alpha=0.3 output=residual ! videoconvert ! autovideosink \
+//!     filesrc location=night.png ! pngdec ! n.proposal
+//! ```
+
+mod effect;
+mod imp;
+mod proposal;
+mod settings;
+
+use gst::prelude::*;
+
+use super::paired::Paired;
+
+glib::wrapper! {
+    pub struct NonNegSynth(ObjectSubclass<imp::NonNegSynth>)
+        @extends Paired, gst_base::Aggregator, gst::Element, gst::Object,
+        @implements gst::ChildProxy;
+}
+
+pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
+    use settings::*;
+    for kind in [
+        Method::static_type(),
+        Light::static_type(),
+        DisplayTransfer::static_type(),
+        Output::static_type(),
+    ] {
+        kind.mark_as_plugin_api(gst::PluginAPIFlags::empty());
+    }
+    gst::Element::register(Some(plugin), "nonnegsynth", gst::Rank::NONE, NonNegSynth::static_type())
+}

@@ -1,0 +1,148 @@
+//! The properties' values, and what they mean for the optics and the solver.
+
+use std::path::PathBuf;
+
+use crate::additive::{Display, Objective, View};
+use crate::elements::paired::EffectError;
+use crate::picture::transfer::Transfer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstNonNegSynthMethod")]
+pub enum Method {
+    #[enum_value(name = "Least ghosting, lost contrast and raised black", nick = "perceptual")]
+    Perceptual,
+    #[enum_value(name = "The paper's gain and offset", nick = "affine")]
+    Affine,
+    #[enum_value(name = "The proposal as it is, where it can be reached", nick = "clip")]
+    Clip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstNonNegSynthLight")]
+pub enum Light {
+    #[enum_value(name = "Light adds, as in real optics", nick = "linear")]
+    Linear,
+    #[enum_value(name = "Code values add, as in the paper's figures", nick = "encoded")]
+    Encoded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstNonNegSynthDisplayTransfer")]
+pub enum DisplayTransfer {
+    #[enum_value(name = "sRGB", nick = "srgb")]
+    Srgb,
+    #[enum_value(name = "The BT.709 camera curve", nick = "bt709")]
+    Bt709,
+    #[enum_value(name = "Gamma 2.2", nick = "gamma22")]
+    Gamma22,
+    #[enum_value(name = "Gamma 2.4 (BT.1886)", nick = "gamma24")]
+    Gamma24,
+    #[enum_value(name = "Linear", nick = "linear")]
+    Linear,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstNonNegSynthOutput")]
+pub enum Output {
+    #[enum_value(name = "What the eye sees", nick = "combined")]
+    Combined,
+    #[enum_value(name = "The signal for the display", nick = "residual")]
+    Residual,
+    #[enum_value(name = "How far the target is out of reach", nick = "error")]
+    Error,
+    #[enum_value(name = "method=clip on the left, the result on the right", nick = "compare")]
+    Compare,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub alpha: f64,
+    pub beta: f64,
+    pub auto_beta: bool,
+    pub scene_gain: f64,
+    pub display_transfer: DisplayTransfer,
+    pub light: Light,
+    pub method: Method,
+    pub constraint_weight: f64,
+    pub smoothing: f64,
+    pub tint: Option<String>,
+    pub black_level: f64,
+    pub generator_location: Option<PathBuf>,
+    pub output: Output,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            alpha: 0.2,
+            beta: 0.8,
+            auto_beta: true,
+            scene_gain: 1.0,
+            display_transfer: DisplayTransfer::Srgb,
+            light: Light::Linear,
+            method: Method::Perceptual,
+            constraint_weight: 10.0,
+            smoothing: 0.8,
+            tint: Some("1,1,1".into()),
+            black_level: 0.0,
+            generator_location: None,
+            output: Output::Combined,
+        }
+    }
+}
+
+impl Settings {
+    pub fn beta(&self) -> f64 {
+        if self.auto_beta { 1.0 - self.alpha } else { self.beta }
+    }
+
+    pub fn tint(&self) -> Result<[f64; 3], EffectError> {
+        let Some(text) = &self.tint else { return Ok([1.0; 3]) };
+        let share =
+            |part: &str| part.trim().parse().ok().filter(|share| (0.0..=1.0).contains(share));
+        let shares: Option<Vec<f64>> = text.split(',').map(share).collect();
+        shares.and_then(|shares| shares.try_into().ok()).ok_or_else(|| {
+            EffectError::Settings(format!(
+                "tint is \"{text}\", expected three numbers from 0 to 1, such as \"0.9,1,0.8\""
+            ))
+        })
+    }
+
+    /// `camera` is the transfer function of the scene's caps.
+    pub fn display(&self, camera: Transfer) -> Result<Display, EffectError> {
+        let panel = match self.display_transfer {
+            DisplayTransfer::Srgb => Transfer::SRGB,
+            DisplayTransfer::Bt709 => Transfer::BT709,
+            DisplayTransfer::Gamma22 => Transfer::gamma(2.2),
+            DisplayTransfer::Gamma24 => Transfer::gamma(2.4),
+            DisplayTransfer::Linear => Transfer::Linear,
+        };
+        let [camera, panel] =
+            if self.light == Light::Linear { [camera, panel] } else { [Transfer::Linear; 2] };
+        Ok(Display {
+            transmittance: self.tint()?.map(|tint| (self.alpha * self.scene_gain * tint) as f32),
+            black: self.black_level as f32,
+            peak: self.beta() as f32,
+            camera,
+            panel,
+        })
+    }
+
+    pub fn objective(&self) -> Objective {
+        match self.method {
+            Method::Perceptual => Objective::Perceptual,
+            Method::Affine => {
+                Objective::Affine { constraint_weight: self.constraint_weight as f32 }
+            }
+            Method::Clip => Objective::Clip,
+        }
+    }
+
+    pub fn view(&self) -> View {
+        match self.output {
+            Output::Combined | Output::Compare => View::Combined,
+            Output::Residual => View::Residual,
+            Output::Error => View::Error,
+        }
+    }
+}

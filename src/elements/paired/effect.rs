@@ -1,0 +1,94 @@
+//! What the base asks of an element.
+
+use crate::nn::EngineError;
+use crate::nn::model::ModelError;
+use crate::video::{Field, Format, FrameMut, Layer, Placement, Readable, VideoError};
+
+pub trait Effect: Send {
+    /// Whether frames go out as they came in, given the side pads that exist.
+    fn is_passthrough(&self, _sides: &[&str]) -> bool {
+        false
+    }
+
+    /// Changes a frame, or a field, in place. Returns what was measured.
+    fn process(
+        &mut self,
+        frame: &mut FrameMut,
+        inputs: &Inputs,
+    ) -> Result<gst::Structure, EffectError>;
+
+    /// Drops all history.
+    fn reset(&mut self);
+
+    /// Called at the end of the stream.
+    fn finish(&mut self) -> Result<(), EffectError> {
+        Ok(())
+    }
+}
+
+/// What goes with a frame.
+pub struct Inputs<'a> {
+    pub format: &'a Format,
+    pub field: Field,
+    pub stream_time: gst::ClockTime,
+    pub premultiplied: bool,
+    /// Type, left, top, width and height of each region of interest, in pixels of the whole frame.
+    pub regions: &'a [(String, [u32; 4])],
+    pub sides: &'a [Side<'a>],
+}
+
+pub struct Side<'a> {
+    pub name: &'a str,
+    pub placement: Placement,
+    /// The frame that shows now, and a number that no other frame has.
+    pub frame: Option<(Readable<'a>, u64)>,
+}
+
+impl Inputs<'_> {
+    pub fn side(&self, name: &str) -> Option<&Side<'_>> {
+        self.sides.iter().find(|side| side.name == name)
+    }
+
+    /// The frame that a side input shows now, in its place.
+    pub fn layer(&self, name: &str) -> Option<Layer<'_>> {
+        let side = self.side(name)?;
+        Some(Layer::placed(
+            &side.frame.as_ref()?.0,
+            side.placement,
+            self.format,
+            self.field,
+            self.premultiplied,
+        ))
+    }
+
+    /// Each field has a history of its own, under this index.
+    pub fn history(&self) -> usize {
+        usize::from(self.field == Field::Bottom)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum EffectError {
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+    #[error("pad {0}: {1}")]
+    Video(String, VideoError),
+    #[error("{0}")]
+    Settings(String),
+    #[error("cannot write \"{0}\": {1}")]
+    Write(std::path::PathBuf, std::io::Error),
+}
+
+impl From<EffectError> for gst::ErrorMessage {
+    fn from(error: EffectError) -> Self {
+        match error {
+            EffectError::Model(_) => gst::error_msg!(gst::ResourceError::Read, ("{error}")),
+            EffectError::Engine(_) => gst::error_msg!(gst::LibraryError::Failed, ("{error}")),
+            EffectError::Video(..) => gst::error_msg!(gst::StreamError::Format, ("{error}")),
+            EffectError::Settings(_) => gst::error_msg!(gst::LibraryError::Settings, ("{error}")),
+            EffectError::Write(..) => gst::error_msg!(gst::ResourceError::Write, ("{error}")),
+        }
+    }
+}

@@ -1,0 +1,316 @@
+use std::sync::{Mutex as PropertyLock, OnceLock};
+use std::task::Poll;
+
+use gst::prelude::*;
+use gst::subclass::prelude::*;
+use gst_base::AggregatorPad;
+use gst_base::prelude::*;
+use gst_base::subclass::prelude::*;
+use once_cell::sync::Lazy;
+use parking_lot::Mutex;
+
+use super::feed::Span;
+use super::flush::Flushes;
+use super::pads::{MainPad, SidePad};
+use super::stream::{Pairing, Stream};
+use super::{Effect, EffectError};
+use crate::elements::device::Device;
+use crate::video::Format;
+
+const DEFAULT_MAX_HOLD: u64 = 100_000_000;
+
+struct Settings {
+    device: Device,
+    threads: u32,
+    premultiplied: bool,
+    max_hold: u64,
+    post_messages: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            device: Device::Cpu,
+            threads: 0,
+            premultiplied: false,
+            max_hold: DEFAULT_MAX_HOLD,
+            post_messages: false,
+        }
+    }
+}
+
+#[derive(Default, glib::Properties)]
+#[properties(wrapper_type = super::Paired)]
+pub struct Paired {
+    #[property(name = "device", get, set, type = Device, member = device, mutable_ready,
+        nick = "Device", blurb = "Where networks run; one that the build or the machine lacks is an error", builder(Device::Cpu))]
+    #[property(name = "n-threads", get, set, type = u32, member = threads, maximum = 256, mutable_playing,
+        nick = "Threads", blurb = "Threads to work on, or 0 for one on each core")]
+    #[property(name = "premultiplied", get, set, type = bool, member = premultiplied, mutable_playing,
+        nick = "Premultiplied", blurb = "The side inputs' code values are already multiplied by their alpha or key")]
+    #[property(name = "max-hold", get, set, type = u64, member = max_hold, default = DEFAULT_MAX_HOLD, controllable, mutable_playing,
+        nick = "Maximum hold", blurb = "How long the previous frame stands in for a late live side input, in nanoseconds")]
+    #[property(name = "post-messages", get, set, type = bool, member = post_messages, mutable_playing,
+        nick = "Post messages", blurb = "Post each frame's stats as an element message")]
+    settings: PropertyLock<Settings>,
+    stats: Mutex<Option<gst::Structure>>,
+    sink: OnceLock<MainPad>,
+    stream: Mutex<Option<Stream>>,
+    pub(super) flushes: Mutex<Flushes>,
+    pub(super) segment_seqnum: Mutex<Option<gst::Seqnum>>,
+}
+
+impl Paired {
+    pub(super) fn sink(&self) -> &AggregatorPad {
+        self.sink.get().expect("the pad is made with the element").upcast_ref()
+    }
+
+    pub(super) fn sides(&self) -> Vec<SidePad> {
+        self.obj().sink_pads().into_iter().filter_map(|pad| pad.downcast().ok()).collect()
+    }
+
+    fn threads(&self) -> usize {
+        match self.obj().n_threads() {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            count => count as usize,
+        }
+    }
+
+    pub(super) fn start_with(
+        &self,
+        effect: impl FnOnce(Device, usize) -> Result<Box<dyn Effect>, EffectError>,
+    ) -> Result<(), gst::ErrorMessage> {
+        let (device, threads) = (self.obj().device(), self.threads());
+        device.check(threads).map_err(EffectError::from)?;
+        *self.stream.lock() = Some(Stream::new(effect(device, threads)?));
+        *self.stats.lock() = None;
+        Ok(())
+    }
+
+    pub(super) fn set_format(&self, format: Format) {
+        if let Some(stream) = &mut *self.stream.lock() {
+            stream.set_format(format);
+        }
+    }
+
+    pub(super) fn forget_history(&self) {
+        if let Some(stream) = &mut *self.stream.lock() {
+            stream.reset();
+        }
+    }
+
+    /// Runs `work` on the stream, and turns its failure into an error on the bus.
+    fn with_stream<T>(
+        &self,
+        work: impl FnOnce(&mut Stream) -> Result<T, EffectError>,
+    ) -> Result<T, gst::FlowError> {
+        let result = work(self.stream.lock().as_mut().ok_or(gst::FlowError::Flushing)?);
+        result.map_err(|error| {
+            self.post_error_message(error.into());
+            gst::FlowError::Error
+        })
+    }
+
+    /// The side frames for one of `sink`, unless some have yet to come.
+    fn pair(&self, span: Span, timeout: bool) -> Option<Vec<Pairing>> {
+        let max_hold = timeout.then(|| i64::try_from(self.obj().max_hold()).unwrap_or(i64::MAX));
+        let sides = self.sides();
+        // Every pad is moved on, even after one that must be waited for.
+        let polls: Vec<_> =
+            sides.iter().map(|side| side.feed().pair(side.upcast_ref(), span, max_hold)).collect();
+        let ready = |poll| if let Poll::Ready(frame) = poll { Some(frame) } else { None };
+        let frames = polls.into_iter().map(ready).collect::<Option<Vec<_>>>()?;
+        let pairings = sides.into_iter().zip(frames).map(|(pad, frame)| {
+            pad.feed().paired(pad.upcast_ref(), span);
+            Pairing { pad, frame }
+        });
+        Some(pairings.collect())
+    }
+
+    fn publish(&self, mut stats: gst::Structure, buffer: &gst::Buffer, segment: &gst::Segment) {
+        let segment = segment.downcast_ref::<gst::ClockTime>();
+        stats.set("timestamp", buffer.pts());
+        stats.set("stream-time", segment.and_then(|segment| segment.to_stream_time(buffer.pts())));
+        stats
+            .set("running-time", segment.and_then(|segment| segment.to_running_time(buffer.pts())));
+        stats.set("duration", buffer.duration());
+        *self.stats.lock() = Some(stats.clone());
+        if self.obj().post_messages() {
+            let _ = self
+                .obj()
+                .post_message(gst::message::Element::builder(stats).src(&*self.obj()).build());
+        }
+    }
+}
+
+#[glib::object_subclass]
+impl ObjectSubclass for Paired {
+    const NAME: &'static str = "GstArsynthBase";
+    const ABSTRACT: bool = true;
+    type Type = super::Paired;
+    type ParentType = gst_base::Aggregator;
+    type Interfaces = (gst::ChildProxy,);
+}
+
+impl ObjectImpl for Paired {
+    fn properties() -> &'static [glib::ParamSpec] {
+        // The macro does not know structures.
+        static PROPERTIES: Lazy<Vec<glib::ParamSpec>> = Lazy::new(|| {
+            let stats = glib::ParamSpecBoxed::builder::<gst::Structure>("stats")
+                .nick("Statistics")
+                .blurb("What was measured on the last frame");
+            [Paired::derived_properties(), &[stats.read_only().build()]].concat()
+        });
+        &PROPERTIES
+    }
+
+    fn property(&self, id: usize, spec: &glib::ParamSpec) -> glib::Value {
+        match spec.name() {
+            "stats" => self
+                .stats
+                .lock()
+                .clone()
+                .unwrap_or_else(|| gst::Structure::new_empty("no-frame-yet"))
+                .to_value(),
+            _ => self.derived_property(id, spec),
+        }
+    }
+
+    fn set_property(&self, id: usize, value: &glib::Value, spec: &glib::ParamSpec) {
+        self.derived_set_property(id, value, spec);
+    }
+
+    fn constructed(&self) {
+        self.parent_constructed();
+        let template = self.obj().pad_template("sink").expect("each subclass has the template");
+        let sink = self.sink.get_or_init(|| gst::PadBuilder::from_template(&template).build());
+        self.obj().add_pad(sink).expect("the name is free");
+    }
+}
+
+impl GstObjectImpl for Paired {}
+
+impl ElementImpl for Paired {
+    fn request_new_pad(
+        &self,
+        template: &gst::PadTemplate,
+        name: Option<&str>,
+        caps: Option<&gst::Caps>,
+    ) -> Option<gst::Pad> {
+        let pad = self.between_flushes(|| self.parent_request_new_pad(template, name, caps))?;
+        self.obj().child_added(&pad, &pad.name());
+        Some(pad)
+    }
+
+    fn release_pad(&self, pad: &gst::Pad) {
+        self.obj().child_removed(pad, &pad.name());
+        self.between_flushes(|| self.parent_release_pad(pad));
+    }
+}
+
+impl ChildProxyImpl for Paired {
+    fn children_count(&self) -> u32 {
+        self.sides().len() as u32
+    }
+
+    fn child_by_index(&self, index: u32) -> Option<glib::Object> {
+        self.sides().into_iter().nth(index as usize).map(Cast::upcast)
+    }
+}
+
+impl AggregatorImpl for Paired {
+    fn stop(&self) -> Result<(), gst::ErrorMessage> {
+        self.sides().iter().for_each(SidePad::reset);
+        *self.stream.lock() = None;
+        *self.flushes.lock() = Flushes::default();
+        crate::maths::buffer::Buffer::release_spares();
+        Ok(())
+    }
+
+    fn create_new_pad(
+        &self,
+        template: &gst::PadTemplate,
+        _: Option<&str>,
+        _: Option<&gst::Caps>,
+    ) -> Option<AggregatorPad> {
+        let free = self.obj().static_pad(template.name_template()).is_none();
+        free.then(|| SidePad::new(template).upcast())
+    }
+
+    /// The output's caps are those of `sink`, which has asked downstream already.
+    fn negotiate(&self) -> bool {
+        true
+    }
+
+    fn sink_event_pre_queue(
+        &self,
+        pad: &AggregatorPad,
+        event: gst::Event,
+    ) -> Result<gst::FlowSuccess, gst::FlowError> {
+        self.arriving_event(pad, &event)?;
+        self.parent_sink_event_pre_queue(pad, event)
+    }
+
+    fn sink_event(&self, pad: &AggregatorPad, event: gst::Event) -> bool {
+        match pad.downcast_ref() {
+            Some(side) => self.side_event(side, event),
+            None => self.main_event(event),
+        }
+    }
+
+    fn sink_query_pre_queue(&self, pad: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
+        // A side input's frame may stay queued for long, and its source need not wait behind it.
+        match pad.is::<SidePad>() {
+            true => self.side_query(pad, query),
+            false => self.parent_sink_query_pre_queue(pad, query),
+        }
+    }
+
+    fn sink_query(&self, _: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
+        self.main_query(query)
+    }
+
+    fn src_event(&self, event: gst::Event) -> bool {
+        self.upstream_event(event)
+    }
+
+    fn src_query(&self, query: &mut gst::QueryRef) -> bool {
+        self.upstream_query(query)
+    }
+
+    /// Live, the side inputs are awaited until the waiting frame is due.
+    fn next_time(&self) -> Option<gst::ClockTime> {
+        let buffer = self.sink().peek_buffer()?;
+        let start = Span::of(&buffer, &self.sink().segment()).map_or(0, |span| span.start);
+        Some(gst::ClockTime::from_nseconds(start.max(0) as u64))
+    }
+
+    fn aggregate(&self, timeout: bool) -> Result<gst::FlowSuccess, gst::FlowError> {
+        let Some(waiting) = self.sink().peek_buffer() else {
+            if !self.sink().is_eos() {
+                return Err(gst_base::AGGREGATOR_FLOW_NEED_DATA);
+            }
+            self.with_stream(Stream::finish)?;
+            return Err(gst::FlowError::Eos);
+        };
+        let segment = self.sink().segment();
+        let (span, stream_time) =
+            self.with_stream(|stream| Ok(stream.times(&waiting, &segment)))?;
+        drop(waiting);
+        let pairings = self.pair(span, timeout).ok_or(gst_base::AGGREGATOR_FLOW_NEED_DATA)?;
+        let mut buffer = self.sink().pop_buffer().ok_or(gst_base::AGGREGATOR_FLOW_NEED_DATA)?;
+        self.obj().selected_samples(buffer.pts(), buffer.dts(), buffer.duration(), None);
+
+        // A control source with no value for this time leaves the property as it is.
+        let _ = self.obj().sync_values(stream_time);
+        pairings.iter().for_each(|pairing| drop(pairing.pad.sync_values(stream_time)));
+
+        let (threads, premultiplied) =
+            (self.obj().n_threads() as usize, self.obj().premultiplied());
+        let stats = self.with_stream(|stream| {
+            stream.process(&mut buffer, &pairings, stream_time, threads, premultiplied)
+        })?;
+        stats.into_iter().for_each(|stats| self.publish(stats, &buffer, &segment));
+        self.obj().finish_buffer(buffer)
+    }
+}

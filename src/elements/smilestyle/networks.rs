@@ -1,0 +1,94 @@
+//! The element's networks: from `model-location` or built in, on the chosen device.
+
+use std::path::{Path, PathBuf};
+
+use super::settings::BuiltIn;
+use crate::elements::device::Device;
+use crate::elements::paired::EffectError;
+use crate::nn::cpu::Cpu;
+use crate::nn::model::{Family, Fault, Model, ModelError};
+use crate::nn::{Autoencoder, EngineError};
+use crate::restyle::paper::Network;
+
+const VGG_1: &[u8] = include_bytes!("../../../models/vgg-1.safetensors");
+const VGG_2: &[u8] = include_bytes!("../../../models/vgg-2.safetensors");
+/// Too large for the library, so it is installed beside it.
+const VGG_4: &str = "vgg-4.safetensors";
+
+/// Each is made ready when first needed.
+pub struct Networks {
+    device: Device,
+    threads: usize,
+    from_file: Option<(PathBuf, Model)>,
+    vgg: Option<(BuiltIn, Box<dyn Network>)>,
+}
+
+/// An [`Autoencoder`] for a model on the device, as the trait object that is wanted.
+macro_rules! on_device {
+    ($networks:expr, $model:expr) => {
+        match $networks.device {
+            #[cfg(feature = "torch")]
+            Device::TorchCpu | Device::Cuda => {
+                Box::new(Autoencoder::new($networks.device.torch($networks.threads)?, $model)?) as _
+            }
+            _ => Box::new(Autoencoder::new(Cpu::default(), $model)?) as _,
+        }
+    };
+}
+
+impl Networks {
+    pub fn new(
+        location: Option<&Path>,
+        device: Device,
+        threads: usize,
+    ) -> Result<Self, EffectError> {
+        device.check(threads)?;
+        let from_file =
+            location.map(|path| Model::load(path).map(|model| (path.into(), model))).transpose()?;
+        Ok(Self { device, threads, from_file, vgg: None })
+    }
+
+    pub fn vgg(&mut self, built_in: BuiltIn) -> Result<&dyn Network, EffectError> {
+        let ready =
+            self.vgg.take().filter(|(loaded, _)| *loaded == built_in || self.from_file.is_some());
+        let network: Box<dyn Network> = match (ready, &self.from_file) {
+            (Some((_, network)), _) => network,
+            (None, Some((_, model))) if model.family == Family::Vgg => on_device!(self, model),
+            (None, Some((path, _))) => {
+                Err(ModelError { path: path.clone(), fault: Fault::NotVgg })?
+            }
+            (None, None) => on_device!(self, &load(built_in)?),
+        };
+        Ok(&*self.vgg.insert((built_in, network)).1)
+    }
+}
+
+fn load(built_in: BuiltIn) -> Result<Model, EffectError> {
+    match built_in {
+        BuiltIn::Vgg1 => parse(VGG_1),
+        BuiltIn::Vgg2 => parse(VGG_2),
+        BuiltIn::Vgg4 => Ok(Model::load(&find_installed(VGG_4)?)?),
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Model, EffectError> {
+    Ok(Model::parse(bytes)
+        .map_err(|fault| EngineError(format!("a built-in model is damaged: {fault}")))?)
+}
+
+/// Looks under the prefix that the plugin is in, in the data folders, and in the source tree.
+fn find_installed(name: &str) -> Result<PathBuf, EffectError> {
+    let library = gst::Registry::get().find_plugin("arsynth").and_then(|plugin| plugin.filename());
+    let prefixes = library.iter().flat_map(|library| library.ancestors().skip(2).take(3));
+    let data = prefixes
+        .map(|prefix| prefix.join("share"))
+        .chain([glib::user_data_dir()])
+        .chain(glib::system_data_dirs());
+    let folders = data.map(|data| data.join(env!("CARGO_PKG_NAME")));
+    let mut paths = folders
+        .chain([Path::new(env!("CARGO_MANIFEST_DIR")).join("models")])
+        .map(|folder| folder.join(name));
+    paths.find(|path| path.is_file()).ok_or_else(|| {
+        EffectError::Settings(format!("cannot find {name} in share/{}; run `make install`, or give its path as model-location", env!("CARGO_PKG_NAME")))
+    })
+}

@@ -1,0 +1,118 @@
+//! The properties' values.
+
+use std::path::PathBuf;
+
+use crate::restyle::paper::Scope;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstSmileStyleMethod")]
+pub enum Method {
+    #[enum_value(name = "Tone, lens, a compact network and grain", nick = "coherent")]
+    Coherent,
+    #[enum_value(
+        name = "The paper's whitening-colouring transform in a VGG autoencoder",
+        nick = "wct"
+    )]
+    Wct,
+    #[enum_value(name = "Adaptive instance normalisation in the same autoencoder", nick = "adain")]
+    AdaIn,
+    #[enum_value(name = "Histogram matching in RGB", nick = "hm-rgb")]
+    HmRgb,
+    #[enum_value(name = "Histogram matching in Lab", nick = "hm-lab")]
+    HmLab,
+    #[enum_value(name = "Linear colour transfer by principal components", nick = "lct-pca")]
+    LctPca,
+    #[enum_value(name = "Linear colour transfer by Monge-Kantorovich", nick = "lct-mk")]
+    LctMk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstSmileStyleModel")]
+pub enum BuiltIn {
+    #[enum_value(name = "VGG16 to relu1_1: colour and the finest texture", nick = "vgg-1")]
+    Vgg1,
+    #[enum_value(name = "VGG16 to relu2_1: the paper's choice", nick = "vgg-2")]
+    Vgg2,
+    #[enum_value(name = "VGG16 to relu4_1: brush strokes and shapes", nick = "vgg-4")]
+    Vgg4,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstSmileStyleRegion")]
+pub enum Region {
+    #[enum_value(name = "Measure and change within the matte", nick = "auto")]
+    Auto,
+    #[enum_value(name = "Measure and change the whole frame", nick = "frame")]
+    Frame,
+    #[enum_value(
+        name = "Measure within the matte, and change the whole frame",
+        nick = "frame-from-matte"
+    )]
+    FrameFromMatte,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstSmileStyleOutput")]
+pub enum Output {
+    #[enum_value(name = "The matched overlay on the camera's picture", nick = "combined")]
+    Combined,
+    #[enum_value(name = "The matte, white on black", nick = "matte")]
+    Matte,
+    #[enum_value(name = "A plain overlay on the left, the result on the right", nick = "compare")]
+    Compare,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub method: Method,
+    pub model: BuiltIn,
+    pub model_location: Option<PathBuf>,
+    pub region: Region,
+    pub roi_type: Option<String>,
+    pub alpha_f: f64,
+    pub alpha_s: f64,
+    pub strength: f64,
+    pub tone: f64,
+    pub blur: f64,
+    pub detail: f64,
+    pub grain: f64,
+    pub seed: u32,
+    pub time_offset: i64,
+    pub lut_location: Option<PathBuf>,
+    pub freeze: bool,
+    pub output: Output,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            method: Method::Coherent,
+            model: BuiltIn::Vgg2,
+            model_location: None,
+            region: Region::Auto,
+            roi_type: None,
+            alpha_f: 0.1,
+            alpha_s: 0.2,
+            strength: 1.0,
+            tone: 1.0,
+            blur: 1.0,
+            detail: 1.0,
+            grain: 1.0,
+            seed: 0,
+            time_offset: 0,
+            lut_location: None,
+            freeze: false,
+            output: Output::Combined,
+        }
+    }
+}
+
+impl Settings {
+    pub fn scope(&self) -> Scope {
+        match self.region {
+            Region::Auto => Scope::Matte,
+            Region::Frame => Scope::Frame,
+            Region::FrameFromMatte => Scope::FrameFromMatte,
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Cache-aligned floats that are recycled, so that a steady stream asks the system for no memory.
+
+use std::ops::{Deref, DerefMut};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+/// Floats in one cache line.
+pub const LINE: usize = 16;
+/// Smaller buffers than this many lines are left to the allocator.
+const SMALLEST_KEPT: usize = 256;
+/// A spare that has waited this long belongs to a size that the stream has left behind.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([f32; LINE]);
+
+static SPARES: Mutex<Vec<(Instant, Vec<Line>)>> = Mutex::new(Vec::new());
+
+#[derive(Default)]
+pub struct Buffer {
+    lines: Vec<Line>,
+    len: usize,
+}
+
+impl Buffer {
+    /// A buffer holding leftovers, for a caller that writes before it reads.
+    pub fn scratch(len: usize) -> Self {
+        let mut count = len.div_ceil(LINE);
+        let mut recycled = None;
+        if count >= SMALLEST_KEPT {
+            // Sixteen sizes to the octave, so that a matte that breathes still finds a spare.
+            count = count.next_multiple_of(count.next_power_of_two() / 32);
+            let mut spares = SPARES.lock();
+            match spares.iter().rposition(|(_, lines)| lines.len() == count) {
+                Some(index) => recycled = Some(spares.remove(index).1),
+                None => spares.retain(|(since, _)| since.elapsed() < PATIENCE),
+            }
+        }
+        let lines = recycled.unwrap_or_else(|| vec![Line([0.0; LINE]); count]);
+        let mut buffer = Self { lines, len };
+        if cfg!(debug_assertions) {
+            buffer.fill(f32::NAN);
+        }
+        buffer
+    }
+
+    pub fn filled(len: usize, value: f32) -> Self {
+        let mut buffer = Self::scratch(len);
+        buffer.fill(value);
+        buffer
+    }
+
+    /// Returns every spare to the system.
+    pub fn release_spares() {
+        SPARES.lock().clear();
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.lines.len() >= SMALLEST_KEPT {
+            let spare = (Instant::now(), std::mem::take(&mut self.lines));
+            SPARES.lock().push(spare);
+        }
+    }
+}
+
+impl Clone for Buffer {
+    fn clone(&self) -> Self {
+        let mut copy = Self::scratch(self.len);
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f32];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f32] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}

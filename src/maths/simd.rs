@@ -1,0 +1,142 @@
+//! Run-time choice of the instruction set, and vector helpers shared by the kernels.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+pub use fearless_simd::{Level, dispatch, prelude::*};
+use once_cell::sync::Lazy;
+
+/// The widest float vector of an instruction set.
+pub type Floats<S> = <S as Simd>::f32s;
+
+/// Every instruction set that this processor runs, by name, the best first.
+pub fn levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let levels = [
+        best.as_avx512().map(|set| ("avx512", set.level())),
+        best.as_avx2().map(|set| ("avx2", set.level())),
+        Some(("baseline", Level::baseline())),
+    ];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    let levels = [Some(("baseline", best))];
+    levels.into_iter().flatten().collect()
+}
+
+/// The best instruction set, unless `ARSYNTH_SIMD` names a lesser one.
+#[inline]
+pub fn level() -> Level {
+    static CHOSEN: Lazy<Level> = Lazy::new(|| {
+        let wanted = std::env::var("ARSYNTH_SIMD").unwrap_or_default();
+        let named = levels().into_iter().find(|(name, _)| *name == wanted);
+        named.map_or_else(Level::new, |(_, level)| level)
+    });
+    *CHOSEN
+}
+
+/// Compiles plain loops once for each instruction set, and runs the best.
+macro_rules! vectorised {
+    ($body:expr) => {
+        $crate::maths::simd::dispatch!($crate::maths::simd::level(), _ => $body)
+    };
+}
+pub(crate) use vectorised;
+
+#[inline(always)]
+pub fn lanes<S: Simd>() -> usize {
+    Floats::<S>::LEN
+}
+
+/// Whether the set has 32 vector registers (AVX-512, NEON) and not 16.
+#[inline(always)]
+pub fn has_32_registers<S: Simd>() -> bool {
+    lanes::<S>() == 16 || cfg!(target_arch = "aarch64")
+}
+
+#[inline(always)]
+pub fn splat<S: Simd>(simd: S, value: f32) -> Floats<S> {
+    Floats::<S>::splat(simd, value)
+}
+
+/// The whole vector that starts at `at`.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {
+    Floats::<S>::from_slice(simd, &values[at..at + lanes::<S>()])
+}
+
+#[inline(always)]
+pub fn store<S: Simd>(vector: Floats<S>, values: &mut [f32], at: usize) {
+    vector.store_slice(&mut values[at..at + lanes::<S>()]);
+}
+
+/// Like [`load`], with zeros for what lies past the end.
+#[inline(always)]
+pub fn load_some<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {
+    if at + lanes::<S>() <= values.len() {
+        return load(simd, values, at);
+    }
+    let mut padded = [0.0; 16];
+    padded[..values.len() - at].copy_from_slice(&values[at..]);
+    load(simd, &padded, 0)
+}
+
+/// Like [`store`], leaving out what lies past the end.
+#[inline(always)]
+pub fn store_some<S: Simd>(vector: Floats<S>, values: &mut [f32], at: usize) {
+    if at + lanes::<S>() <= values.len() {
+        return store::<S>(vector, values, at);
+    }
+    let mut padded = [0.0; 16];
+    store::<S>(vector, &mut padded, 0);
+    let rest = &mut values[at..];
+    rest.copy_from_slice(&padded[..rest.len()]);
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Base-2 logarithm of positive values to float precision; zero gives -127.
+#[inline(always)]
+pub fn log2<S: Simd>(x: Floats<S>) -> Floats<S> {
+    let bits: S::i32s = x.bitcast();
+    let exponent = (bits - FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let mantissa: Floats<S> = (bits - (exponent << 23)).bitcast();
+    // ln(m) = 2 atanh((m - 1) / (m + 1)), whose series is short for m near 1.
+    let t = (mantissa - 1.0) / (mantissa + 1.0);
+    let (square, unit) = (t * t, 2.0 * LOG2_E);
+    let series =
+        square.mul_add(unit / 7.0, unit / 5.0).mul_add(square, unit / 3.0).mul_add(square, unit);
+    series.mul_add(t, exponent.to_float::<Floats<S>>())
+}
+
+/// Two to the power of values below 127, to float precision.
+#[inline(always)]
+pub fn exp2<S: Simd>(x: Floats<S>) -> Floats<S> {
+    // Adding this leaves the nearest integer in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    let x = x.max(-100.0);
+    let rounded = x + ROUNDER;
+    let t = (x - (rounded - ROUNDER)) * LN_2;
+    let series = t
+        .mul_add(1.0 / 720.0, 1.0 / 120.0)
+        .mul_add(t, 1.0 / 24.0)
+        .mul_add(t, 1.0 / 6.0)
+        .mul_add(t, 0.5)
+        .mul_add(t, 1.0)
+        .mul_add(t, 1.0);
+    (series.bitcast::<S::i32s>() + (rounded.bitcast::<S::i32s>() << 23)).bitcast()
+}
+
+/// `x` to a power, for `x` of 0 or more.
+#[inline(always)]
+pub fn pow<S: Simd>(x: Floats<S>, exponent: f32) -> Floats<S> {
+    exp2::<S>(log2::<S>(x) * exponent)
+}

@@ -1,0 +1,47 @@
+//! A model, ready to run on one engine.
+
+use super::engine::Result;
+use super::model::Model;
+use super::{Engine, Layer};
+use crate::maths::moments::Moments;
+use crate::picture::{Picture, Plane};
+
+pub struct Autoencoder<E: Engine> {
+    pub engine: E,
+    encoder: Vec<E::Layer>,
+    decoder: Vec<E::Layer>,
+    /// Picture pixels to one feature pixel, along each side.
+    reduction: usize,
+}
+
+impl<E: Engine> Autoencoder<E> {
+    pub fn new(engine: E, model: &Model) -> Result<Self> {
+        let prepare = |layers: &[Layer]| {
+            layers.iter().map(|layer| engine.prepare(layer)).collect::<Result<_>>()
+        };
+        Ok(Self {
+            encoder: prepare(&model.encoder)?,
+            decoder: prepare(&model.decoder)?,
+            reduction: model.reduction(),
+            engine,
+        })
+    }
+
+    pub fn encode<'a>(&self, picture: &'a Picture) -> Result<E::Map<'a>> {
+        self.run(&self.encoder, self.engine.upload(picture)?)
+    }
+
+    pub fn decode(&self, features: E::Map<'_>, width: usize, height: usize) -> Result<Picture> {
+        self.engine.download(self.run(&self.decoder, features)?, width, height)
+    }
+
+    /// The moments of the features that lie under `matte`, which has the picture's size.
+    pub fn moments(&self, features: E::Map<'_>, matte: Option<&Plane>) -> Result<Moments> {
+        let weights = matte.map(|matte| matte.shrunk(self.reduction));
+        self.engine.moments(features, weights.as_ref())
+    }
+
+    fn run<'a>(&self, layers: &[E::Layer], input: E::Map<'a>) -> Result<E::Map<'a>> {
+        layers.iter().try_fold(input, |map, layer| self.engine.convolve(map, layer))
+    }
+}

@@ -1,0 +1,139 @@
+//! A decoder's last convolution. Three outputs cannot fill a vector, so the inputs do.
+
+use rayon::prelude::*;
+
+use super::activation::Activation;
+use super::map::{Map, Window};
+use super::{BAND, ring};
+use crate::maths::buffer::{Buffer, LINE};
+use crate::maths::reflect;
+use crate::maths::simd::*;
+use crate::nn::Layer;
+use crate::picture::Picture;
+
+/// Three rows of a strip this wide stay in the first-level cache.
+const STRIP: usize = 40;
+
+pub struct Narrow {
+    level: Level,
+    /// Row x line of inputs x column x output x input.
+    weights: Buffer,
+    activation: Activation,
+    pitch: usize,
+}
+
+impl Narrow {
+    pub fn new(level: Level, layer: &Layer) -> Self {
+        let pitch = layer.inputs.next_multiple_of(LINE);
+        let mut weights = Buffer::filled(27 * pitch, 0.0);
+        for (output, input) in
+            (0..3).flat_map(|output| (0..layer.inputs).map(move |input| (output, input)))
+        {
+            for (tap, &weight) in layer.kernel(output, input).iter().enumerate() {
+                let group = tap / 3 * (pitch / LINE) + input / LINE;
+                weights[(group * 9 + tap % 3 * 3 + output) * LINE + input % LINE] = weight;
+            }
+        }
+        Self { level, weights, activation: Activation::of(layer), pitch }
+    }
+
+    pub fn run(&self, mut input: Map, out: &mut Picture) {
+        let (width, height) = (out.width(), out.height());
+        input.open(BAND + 2);
+        let [r, g, b] = out.planes.each_mut().map(|plane| plane.chunks_mut(width));
+        let mut rows = r.zip(g).zip(b).flat_map(|((r, g), b)| [r, g, b]);
+        // The first band is a row short, so that each needs just one more of the input's bands.
+        let mut band = 0..BAND - 1;
+        while band.start < height {
+            input.advance(band.end + 1);
+            let blocks =
+                ring::blocks(rows.by_ref().take(3 * band.len()).collect(), 3 * BAND, STRIP);
+            blocks.into_par_iter().for_each_init(
+                || Window::new(&input, STRIP + 2),
+                |window, (_, strip, block)| {
+                    dispatch!(self.level, simd => self.strip(simd, &input, window, strip * STRIP, band.start, block));
+                },
+            );
+            band = band.end..band.end + BAND;
+        }
+    }
+
+    #[inline(always)]
+    fn strip<S: Simd>(
+        &self,
+        simd: S,
+        input: &Map,
+        window: &mut Window<3>,
+        x: usize,
+        y: usize,
+        mut block: Vec<&mut [f32]>,
+    ) {
+        let count = block[0].len();
+        let columns = x.saturating_sub(1)..input.width.min(x + count + 1);
+        let place =
+            |at: usize| reflect((x + at.min(count + 1)) as isize - 1, input.width) - columns.start;
+        let offsets: [usize; STRIP + 2] = std::array::from_fn(|at| place(at) * self.pitch);
+        for (row, out) in block.chunks_mut(3).enumerate() {
+            let rows = [-1, 0, 1].map(|step| reflect((y + row) as isize + step, input.height));
+            let rows = window.rows(rows, columns.clone());
+            if has_32_registers::<S>() {
+                self.row::<S, 8>(simd, rows, &offsets, out);
+            } else {
+                self.row::<S, 4>(simd, rows, &offsets, out);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn row<S: Simd, const PIXELS: usize>(
+        &self,
+        simd: S,
+        rows: [&[f32]; 3],
+        offsets: &[usize],
+        out: &mut [&mut [f32]],
+    ) {
+        let furthest = offsets.iter().max().map_or(0, |offset| offset + self.pitch);
+        assert!(rows.iter().all(|row| furthest <= row.len()));
+        for first in (0..out[0].len()).step_by(PIXELS) {
+            let offsets = &offsets[first..first + PIXELS + 2];
+            let mut sums = [[splat(simd, 0.0); 3]; PIXELS];
+            for (row, weights) in rows.into_iter().zip(self.weights.chunks_exact(9 * self.pitch)) {
+                for channel in (0..self.pitch).step_by(lanes::<S>()) {
+                    let weights = &weights[channel / LINE * 9 * LINE + channel % LINE..]
+                        [..8 * LINE + lanes::<S>()];
+                    for tap in 0..3 {
+                        let at = 3 * tap * LINE;
+                        let kernel = [
+                            load(simd, weights, at),
+                            load(simd, weights, at + LINE),
+                            load(simd, weights, at + 2 * LINE),
+                        ];
+                        for (pixel, sums) in sums.iter_mut().enumerate() {
+                            let start = offsets[pixel + tap] + channel;
+                            // SAFETY: the assertion above covers every channel at every offset.
+                            let values = load(
+                                simd,
+                                unsafe { row.get_unchecked(start..start + lanes::<S>()) },
+                                0,
+                            );
+                            for (sum, weight) in sums.iter_mut().zip(kernel) {
+                                *sum = values.mul_add(weight, *sum);
+                            }
+                        }
+                    }
+                }
+            }
+            let mut totals = [[0.0; PIXELS]; 3];
+            for (pixel, sums) in sums.into_iter().enumerate() {
+                for (totals, sum) in totals.iter_mut().zip(sums) {
+                    totals[pixel] = sum.reduce_sum();
+                }
+            }
+            for ((out, totals), bias) in out.iter_mut().zip(totals).zip(&self.activation.bias) {
+                for (out, total) in out[first..].iter_mut().zip(totals) {
+                    *out = (total + bias).max(self.activation.floor);
+                }
+            }
+        }
+    }
+}

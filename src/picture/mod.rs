@@ -1,0 +1,171 @@
+//! Float pictures, as the algorithms see them: planes of R'G'B' code values, nominally 0..1.
+
+pub mod cuts;
+pub mod filter;
+mod plane;
+mod rect;
+pub mod regions;
+pub mod transfer;
+
+use rayon::prelude::*;
+
+pub use self::plane::Plane;
+pub use self::rect::Rect;
+use self::transfer::Transfer;
+use crate::maths::lerp;
+
+/// BT.709 weights, for where one brightness must stand for a colour.
+pub const LUMA: [f32; 3] = [0.2126, 0.7152, 0.0722];
+
+#[derive(Clone)]
+pub struct Picture {
+    pub planes: [Plane; 3],
+}
+
+impl Picture {
+    /// A picture holding leftovers, for a caller that writes every pixel.
+    pub fn scratch(width: usize, height: usize) -> Self {
+        Self::from_planes(|_| Plane::scratch(width, height))
+    }
+
+    pub fn from_planes(plane: impl FnMut(usize) -> Plane) -> Self {
+        let planes = std::array::from_fn(plane);
+        Self { planes }
+    }
+
+    pub fn from_planes_in_parallel(plane: impl Fn(usize) -> Plane + Sync) -> Self {
+        let (r, (g, b)) = rayon::join(|| plane(0), || rayon::join(|| plane(1), || plane(2)));
+        Self { planes: [r, g, b] }
+    }
+
+    pub fn from_fn(width: usize, height: usize, colour: impl Fn(usize, usize) -> [f32; 3]) -> Self {
+        let mut picture = Self::scratch(width, height);
+        for index in 0..width * height {
+            picture.set(index, colour(index % width, index / width));
+        }
+        picture
+    }
+
+    /// Has `fill` write each row of the three planes, on as many threads as the size deserves.
+    pub fn from_rows(
+        width: usize,
+        height: usize,
+        fill: impl Fn(usize, [&mut [f32]; 3]) + Sync,
+    ) -> Self {
+        let mut picture = Self::scratch(width, height);
+        let [r, g, b] = picture.planes.each_mut().map(|plane| plane.par_chunks_mut(width));
+        let rows = (r, g, b).into_par_iter().with_min_len(plane::JOB.div_ceil(width));
+        rows.enumerate().for_each(|(y, (r, g, b))| fill(y, [r, g, b]));
+        picture
+    }
+
+    /// Each row is the picture of one row that `row` gives, averaged down to `width`.
+    pub fn thumbnail(width: usize, height: usize, row: impl Fn(usize) -> Self + Sync) -> Self {
+        Self::from_rows(width, height, |y, outs| {
+            for (plane, out) in row(y).planes.iter().zip(outs) {
+                for (x, mean) in out.iter_mut().enumerate() {
+                    let start = x * plane.len() / width;
+                    let run = &plane[start..((x + 1) * plane.len() / width).max(start + 1)];
+                    // Eight samples of a long run are enough.
+                    let some = run.iter().step_by(run.len().div_ceil(8));
+                    *mean = some.clone().sum::<f32>() / some.len() as f32;
+                }
+            }
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.planes[0].width()
+    }
+
+    pub fn height(&self) -> usize {
+        self.planes[0].height()
+    }
+
+    pub fn bounds(&self) -> Rect {
+        self.planes[0].bounds()
+    }
+
+    /// The colour of a pixel, counted along the rows.
+    #[inline(always)]
+    pub fn at(&self, index: usize) -> [f32; 3] {
+        [self.planes[0][index], self.planes[1][index], self.planes[2][index]]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, colour: [f32; 3]) {
+        for (plane, value) in self.planes.iter_mut().zip(colour) {
+            plane[index] = value;
+        }
+    }
+
+    pub fn luma(&self) -> Plane {
+        let mut luma = Plane::scratch(self.width(), self.height());
+        luma.combine(self.planes.each_ref(), |_, [r, g, b]| {
+            LUMA[0] * r + LUMA[1] * g + LUMA[2] * b
+        });
+        luma
+    }
+
+    pub fn crop(&self, area: Rect) -> Self {
+        Self::from_planes(|channel| self.planes[channel].crop(area))
+    }
+
+    /// Copies in what `source`, lying at `from`, shares with this picture, lying at `here`.
+    pub fn paste(&mut self, here: Rect, source: &Self, from: Rect) {
+        for (plane, source) in self.planes.iter_mut().zip(&source.planes) {
+            plane.paste(here, source, from);
+        }
+    }
+
+    /// Moves each pixel a share `amount` of the way to `other`'s.
+    pub fn fade_to(&mut self, other: &Self, amount: f32) {
+        for (plane, other) in self.planes.iter_mut().zip(&other.planes) {
+            plane.combine([other], |value, [other]| lerp(value, other, amount));
+        }
+    }
+
+    /// Lays this picture over `background` through `matte`.
+    pub fn composite_over(&mut self, background: &Self, matte: &Plane) {
+        for (plane, under) in self.planes.iter_mut().zip(&background.planes) {
+            plane.combine([under, matte], |over, [under, alpha]| lerp(under, over, alpha));
+        }
+    }
+
+    /// From code values to light.
+    pub fn decode(&mut self, transfer: Transfer) {
+        let runs = self.planes.par_iter_mut().flat_map(|plane| plane.par_chunks_mut(plane::JOB));
+        runs.for_each(|run| transfer.decode_all(run));
+    }
+
+    /// From light to code values.
+    pub fn encode(&mut self, transfer: Transfer) {
+        let runs = self.planes.par_iter_mut().flat_map(|plane| plane.par_chunks_mut(plane::JOB));
+        runs.for_each(|run| transfer.encode_all(run));
+    }
+
+    pub fn clamp(&mut self) {
+        for plane in &mut self.planes {
+            plane.combine([], |value, []| value.clamp(0.0, 1.0));
+        }
+    }
+
+    /// Maps every colour by three rows, each of three weights and an offset.
+    pub fn transform(&mut self, rows: &[[f32; 4]; 3]) {
+        self.map_colours(|[r, g, b]| {
+            let dot = |row: &[f32; 4]| row[0] * r + row[1] * g + row[2] * b + row[3];
+            [dot(&rows[0]), dot(&rows[1]), dot(&rows[2])]
+        });
+    }
+
+    pub fn map_colours(&mut self, map: impl Fn([f32; 3]) -> [f32; 3] + Sync) {
+        let [r, g, b] = self.planes.each_mut().map(|plane| plane.par_chunks_mut(plane::JOB));
+        (r, g, b).into_par_iter().for_each(|(r, g, b)| {
+            crate::maths::simd::vectorised!({
+                for ((r, g), b) in r.iter_mut().zip(g.iter_mut()).zip(b.iter_mut()) {
+                    [*r, *g, *b] = map([*r, *g, *b]);
+                }
+            })
+        });
+    }
+}

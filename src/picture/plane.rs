@@ -1,0 +1,246 @@
+//! One channel of a picture.
+
+use std::ops::{Deref, DerefMut};
+
+use rayon::prelude::*;
+
+use super::Rect;
+use crate::maths::buffer::Buffer;
+use crate::maths::lerp;
+use crate::maths::simd::vectorised;
+
+/// Samples that are worth handing to another thread.
+pub(super) const JOB: usize = 1 << 15;
+
+/// Rows of floats with no padding between them.
+#[derive(Clone)]
+pub struct Plane {
+    width: usize,
+    height: usize,
+    samples: Buffer,
+}
+
+impl Plane {
+    /// A plane holding leftovers, for a caller that writes every sample.
+    pub fn scratch(width: usize, height: usize) -> Self {
+        let samples = Buffer::scratch(width * height);
+        Self { width, height, samples }
+    }
+
+    pub fn filled(width: usize, height: usize, value: f32) -> Self {
+        let samples = Buffer::filled(width * height, value);
+        Self { width, height, samples }
+    }
+
+    pub fn from_fn(
+        width: usize,
+        height: usize,
+        mut value: impl FnMut(usize, usize) -> f32,
+    ) -> Self {
+        let mut plane = Self::scratch(width, height);
+        for y in 0..height {
+            for (x, sample) in plane.row_mut(y).iter_mut().enumerate() {
+                *sample = value(x, y);
+            }
+        }
+        plane
+    }
+
+    /// Has `fill` write each row, on as many threads as the size deserves.
+    pub fn from_rows(width: usize, height: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
+        let mut plane = Self::scratch(width, height);
+        plane.update_rows(fill);
+        plane
+    }
+
+    pub fn update_rows(&mut self, update: impl Fn(usize, &mut [f32]) + Sync) {
+        let width = self.width.max(1);
+        let rows = self.par_chunks_mut(width).with_min_len(JOB.div_ceil(width));
+        rows.enumerate().for_each(|(y, row)| update(y, row));
+    }
+
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline(always)]
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    pub fn bounds(&self) -> Rect {
+        Rect::sized(self.width, self.height)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[f32] {
+        &self.samples[y * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, y: usize) -> &mut [f32] {
+        &mut self.samples[y * self.width..][..self.width]
+    }
+
+    pub fn crop(&self, area: Rect) -> Self {
+        let mut part = Self::scratch(area.width, area.height);
+        part.paste(area, self, self.bounds());
+        part
+    }
+
+    /// Copies in what `source`, lying at `from`, shares with this plane, lying at `here`.
+    pub fn paste(&mut self, here: Rect, source: &Self, from: Rect) {
+        let shared = here.intersection(from);
+        if shared.is_empty() {
+            return;
+        }
+        let (to, from) = (shared.within(here), shared.within(from));
+        for (y, source_y) in to.rows().zip(from.rows()) {
+            self.row_mut(y)[to.columns()].copy_from_slice(&source.row(source_y)[from.columns()]);
+        }
+    }
+
+    /// Replaces each sample by a function of itself and of the same sample in `others`.
+    pub fn combine<const N: usize>(
+        &mut self,
+        others: [&Self; N],
+        f: impl Fn(f32, [f32; N]) -> f32 + Sync,
+    ) {
+        self.par_chunks_mut(JOB).enumerate().for_each(|(job, samples)| {
+            vectorised!({
+                let others: [&[f32]; N] =
+                    std::array::from_fn(|n| &others[n][job * JOB..][..samples.len()]);
+                for i in 0..samples.len() {
+                    samples[i] = f(samples[i], std::array::from_fn(|n| others[n][i]));
+                }
+            })
+        });
+    }
+
+    /// The sum over all samples of a function of that sample in each of `planes`.
+    pub fn sum_of<const N: usize>(planes: [&Self; N], f: impl Fn([f32; N]) -> f32) -> f64 {
+        const LANES: usize = 16;
+        let len = planes[0].len();
+        let block_sum = |start: usize| {
+            let block = planes.map(|plane| &plane[start..len.min(start + 256 * LANES)]);
+            let (whole, rest) =
+                (block.map(|b| b.as_chunks::<LANES>().0), block.map(|b| b.as_chunks::<LANES>().1));
+            let mut sums = [0.0; LANES];
+            vectorised!({
+                for i in 0..whole[0].len() {
+                    let chunks: [&[f32; LANES]; N] = std::array::from_fn(|n| &whole[n][i]);
+                    for (lane, sum) in sums.iter_mut().enumerate() {
+                        *sum += f(std::array::from_fn(|n| chunks[n][lane]));
+                    }
+                }
+            });
+            let rest = (0..rest[0].len()).map(|i| f(rest.map(|samples| samples[i])));
+            sums.into_iter().chain(rest).map(f64::from).sum::<f64>()
+        };
+        (0..len).step_by(256 * LANES).map(block_sum).sum()
+    }
+
+    pub fn sum(&self) -> f32 {
+        Self::sum_of([self], |[value]| value) as f32
+    }
+
+    /// The two rows that row `y` of `height` falls between, and how far it is from the first.
+    pub fn rows_around(&self, y: usize, height: usize) -> (&[f32], &[f32], f32) {
+        let (above, below, t) = between(y, height, self.height);
+        (self.row(above), self.row(below), t)
+    }
+
+    /// Enlarged by linear interpolation.
+    pub fn stretched(&self, width: usize, height: usize) -> Self {
+        let columns: Vec<_> = (0..width).map(|x| between(x, width, self.width)).collect();
+        let wide = Self::from_rows(width, self.height, |y, out| {
+            let row = self.row(y);
+            out.iter_mut()
+                .zip(&columns)
+                .for_each(|(out, &(left, right, t))| *out = lerp(row[left], row[right], t));
+        });
+        Self::from_rows(width, height, |y, out| {
+            let (above, below, t) = wide.rows_around(y, height);
+            vectorised!(
+                out.iter_mut()
+                    .zip(above)
+                    .zip(below)
+                    .for_each(|((out, &a), &b)| *out = lerp(a, b, t))
+            );
+        })
+    }
+
+    /// Undoes `shrunk(2)` of a plane of this size, by linear interpolation.
+    pub fn doubled(&self, width: usize, height: usize) -> Self {
+        Self::from_rows(width, height, |y, out| {
+            let (above, below, t) = self.rows_around(y, 2 * self.height);
+            let (whole, odd_end) = out[1..].as_chunks_mut::<2>();
+            let inner = whole.len().min(self.width - 1);
+            vectorised!({
+                let (above, below) = (&above[..=inner], &below[..=inner]);
+                for (x, pair) in whole[..inner].iter_mut().enumerate() {
+                    let (left, right) =
+                        (lerp(above[x], below[x], t), lerp(above[x + 1], below[x + 1], t));
+                    *pair = [lerp(left, right, 0.25), lerp(left, right, 0.75)];
+                }
+            });
+            odd_end.fill(lerp(above[self.width - 1], below[self.width - 1], t));
+            out[0] = lerp(above[0], below[0], t);
+        })
+    }
+
+    /// The mean of each `factor` by `factor` block, partial ones at the edges included.
+    pub fn shrunk(&self, factor: usize) -> Self {
+        let (width, height) = (self.width.div_ceil(factor), self.height.div_ceil(factor));
+        Self::from_rows(width, height, |y, out| {
+            let rows = y * factor..self.height.min((y + 1) * factor);
+            let mut sums = self.row(rows.start).to_vec();
+            for row in rows.clone().skip(1) {
+                sums.iter_mut().zip(self.row(row)).for_each(|(sum, value)| *sum += value);
+            }
+            // Whole blocks of the usual sizes get loops of their own, which vectorise.
+            let done = match factor {
+                2 => block_means::<2>(&sums, rows.len(), out),
+                4 => block_means::<4>(&sums, rows.len(), out),
+                _ => 0,
+            };
+            for (mean, block) in out.iter_mut().zip(sums.chunks(factor)).skip(done) {
+                *mean = block.iter().sum::<f32>() / (block.len() * rows.len()) as f32;
+            }
+        })
+    }
+}
+
+fn block_means<const N: usize>(sums: &[f32], rows: usize, out: &mut [f32]) -> usize {
+    let (blocks, scale) = (sums.as_chunks::<N>().0, ((N * rows) as f32).recip());
+    vectorised!(
+        out.iter_mut()
+            .zip(blocks)
+            .for_each(|(mean, block)| *mean = block.iter().sum::<f32>() * scale)
+    );
+    blocks.len()
+}
+
+/// The two of `source_len` samples around the middle of sample `at` of `len`, and the share of the second.
+fn between(at: usize, len: usize, source_len: usize) -> (usize, usize, f32) {
+    let place = ((at as f32 + 0.5) * source_len as f32 / len as f32 - 0.5).max(0.0);
+    let first = (place as usize).min(source_len - 1);
+    (first, (first + 1).min(source_len - 1), place - first as f32)
+}
+
+impl Deref for Plane {
+    type Target = [f32];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f32] {
+        &self.samples
+    }
+}
+
+impl DerefMut for Plane {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.samples
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds the separate things in a frame, and follows each from one frame to the next.
+
+use super::Rect;
+
+/// The side of the squares that coverage is noted in.
+pub const CELL: usize = 16;
+
+/// A box, in pixels, around each group of marked cells that touch.
+pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
+    let grid = Rect::sized(cells.first().map_or(0, Vec::len), cells.len());
+    let mut boxes = Vec::new();
+    for seed in grid.tiles(1, 1) {
+        if !std::mem::take(&mut cells[seed.y][seed.x]) {
+            continue;
+        }
+        let (mut group, mut pending) = (seed, vec![seed]);
+        while let Some(cell) = pending.pop() {
+            group = group.union(cell);
+            let around = cell.grown(1, 1, grid).tiles(1, 1);
+            pending.extend(around.filter(|next| std::mem::take(&mut cells[next.y][next.x])));
+        }
+        boxes.push(Rect::spanning(
+            group.x * CELL..group.right() * CELL,
+            group.y * CELL..group.bottom() * CELL,
+        ));
+    }
+    boxes
+}
+
+/// Joins boxes until none overlap.
+pub fn disjoint(boxes: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
+    let mut done: Vec<Rect> = Vec::new();
+    for mut next in boxes.into_iter().filter(|next| !next.is_empty()) {
+        while let Some(index) = done.iter().position(|other| other.overlaps(next)) {
+            next = next.union(done.remove(index));
+        }
+        done.push(next);
+    }
+    done
+}
+
+/// What is remembered about each region of the frame before.
+pub struct Tracks<T>(Vec<(Rect, T)>);
+
+impl<T> Default for Tracks<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Default> Tracks<T> {
+    /// Gives each of `areas` the memory of the region that it overlaps most, and forgets the rest.
+    pub fn follow(&mut self, areas: &[Rect]) -> &mut [(Rect, T)] {
+        let mut before = std::mem::take(&mut self.0);
+        let alone = areas.len() == 1 && before.len() == 1;
+        // The largest choose first, so a speck that breaks off does not take the memory with it.
+        let mut areas = areas.to_vec();
+        areas.sort_by_key(|area| std::cmp::Reverse(area.area()));
+        for area in areas {
+            let shared = |index: &usize| before[*index].0.intersection(area).area();
+            let best =
+                (0..before.len()).max_by_key(shared).filter(|index| alone || shared(index) > 0);
+            self.0.push((area, best.map(|index| before.remove(index).1).unwrap_or_default()));
+        }
+        &mut self.0
+    }
+}

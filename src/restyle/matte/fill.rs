@@ -1,0 +1,37 @@
+//! Gives an overlay colours beyond its matte, so that filters see no false edge there.
+
+use crate::maths::lerp;
+use crate::picture::{Picture, Plane};
+
+/// Below this alpha, a colour that was stored premultiplied has lost too many bits to keep.
+const FAINT: f32 = 1.0 / 16.0;
+
+/// Pixels that the matte leaves out take the mean of the nearest that it covers.
+pub fn extend_colours(colour: &Picture, matte: &Plane) -> Picture {
+    let mut known = matte.clone();
+    known.combine([], |alpha, []| (alpha / FAINT).min(1.0));
+    let mut pyramid = vec![known];
+    while let Some(last) =
+        pyramid.last().filter(|last| last.len() > 1 && last.iter().any(|&known| known <= 0.0))
+    {
+        pyramid.push(last.shrunk(2));
+    }
+    Picture::from_planes_in_parallel(|channel| {
+        let mut weighted = colour.planes[channel].clone();
+        weighted.combine([&pyramid[0]], |value, [known]| value * known);
+        fill(weighted, &pyramid)
+    })
+}
+
+/// `weighted` is colour times the first of the `known` shares.
+fn fill(mut weighted: Plane, known: &[Plane]) -> Plane {
+    let coarser = match known.len() {
+        1 => Plane::filled(weighted.width(), weighted.height(), 0.0),
+        _ => fill(weighted.shrunk(2), &known[1..]).doubled(weighted.width(), weighted.height()),
+    };
+    let sure = if known.len() == 1 { f32::MAX } else { 4.0 };
+    weighted.combine([&known[0], &coarser], |weighted, [known, coarser]| {
+        lerp(coarser, weighted / known.max(1e-12), (sure * known).min(1.0))
+    });
+    weighted
+}

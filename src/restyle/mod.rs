@@ -1,0 +1,8 @@
+//! Vasiliu and Sörös 2019: makes a rendered overlay look as if the camera had filmed it.
+
+mod histogram;
+pub mod matte;
+pub mod paper;
+mod patch;
+
+pub use self::patch::{Patch, Reference, Sample, Style};

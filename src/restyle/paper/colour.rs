@@ -1,0 +1,90 @@
+//! The classical colour transfers of the paper's figure 6.
+
+use super::lab;
+use crate::maths::moments::{Affine, Moments};
+use crate::picture::Picture;
+use crate::restyle::Sample;
+use crate::restyle::histogram::Histogram;
+
+const MOST_PIXELS: usize = 1 << 16;
+/// The variance of rounding to 8 bits: nothing fainter is stretched.
+const ROUNDING_VARIANCE: f64 = 1.0 / (12.0 * 255.0 * 255.0);
+/// Points on a histogram's matching curve.
+const CURVE_POINTS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ColourMethod {
+    HistogramRgb,
+    HistogramLab,
+    LinearPca,
+    LinearMongeKantorovich,
+}
+
+pub enum ColourMap {
+    Linear([[f32; 4]; 3]),
+    /// One for each channel, over 0..1.
+    Curves {
+        curves: [Vec<f32>; 3],
+        in_lab: bool,
+    },
+}
+
+impl ColourMethod {
+    pub(super) fn fit(self, content: Sample, style: Sample) -> ColourMap {
+        let linear = |transfer: fn(&Moments, &Moments, f64) -> Affine| {
+            let measure = |sample: Sample| {
+                Moments::of_colours(sample.colours(MOST_PIXELS)).with_ridge(ROUNDING_VARIANCE)
+            };
+            let (from, to) = rayon::join(|| measure(content), || measure(style));
+            ColourMap::Linear(transfer(&from, &to, 0.0).colour_rows())
+        };
+        let curves = |in_lab: bool| {
+            let measure = |sample: Sample| {
+                let (colours, weights): (Vec<_>, Vec<_>) = sample.colours(MOST_PIXELS).unzip();
+                let mut strip = Picture::from_fn(colours.len(), 1, |x, _| colours[x]);
+                if in_lab {
+                    lab::from_rgb(&mut strip);
+                }
+                strip
+                    .planes
+                    .map(|plane| Histogram::of(plane.iter().copied().zip(weights.iter().copied())))
+            };
+            let (from, to) = rayon::join(|| measure(content), || measure(style));
+            let curves = [0, 1, 2].map(|channel| {
+                let point = |index| {
+                    to[channel]
+                        .quantile(from[channel].rank(index as f32 / (CURVE_POINTS - 1) as f32))
+                };
+                (0..CURVE_POINTS).map(point).collect()
+            });
+            ColourMap::Curves { curves, in_lab }
+        };
+        match self {
+            Self::HistogramRgb => curves(false),
+            Self::HistogramLab => curves(true),
+            Self::LinearPca => linear(Affine::whiten_and_colour),
+            Self::LinearMongeKantorovich => linear(Affine::monge_kantorovich),
+        }
+    }
+}
+
+impl ColourMap {
+    pub fn apply(&self, picture: &Picture) -> Picture {
+        let mut picture = picture.clone();
+        match self {
+            Self::Linear(rows) => picture.transform(rows),
+            Self::Curves { curves, in_lab } => {
+                if *in_lab {
+                    lab::from_rgb(&mut picture);
+                }
+                for (plane, curve) in picture.planes.iter_mut().zip(curves) {
+                    plane.combine([], |value, []| crate::maths::interpolate(curve, value));
+                }
+                if *in_lab {
+                    lab::to_rgb(&mut picture);
+                }
+            }
+        }
+        picture
+    }
+}

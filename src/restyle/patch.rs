@@ -1,0 +1,100 @@
+//! What every method is given: a part of the frame, with an overlay in it.
+
+use crate::maths::ramp;
+use crate::picture::{Picture, Plane, Rect};
+
+pub struct Patch {
+    /// Where it lies in the frame.
+    pub area: Rect,
+    pub camera: Picture,
+    /// Not multiplied by the matte. `None` if the overlay is already in the camera's picture.
+    pub render: Option<Picture>,
+    /// `None` covers everything.
+    pub matte: Option<Plane>,
+}
+
+/// Where the look comes from.
+#[derive(Clone, Copy)]
+pub enum Reference<'a> {
+    /// The real pixels that the overlay replaces.
+    Beneath,
+    /// The real pixels around an overlay that is already composited.
+    Surroundings,
+    Style(&'a Style),
+}
+
+/// A picture from elsewhere.
+pub struct Style {
+    pub picture: Picture,
+    pub alpha: Option<Plane>,
+    /// Differs from that of any other picture, so that measurements can be kept.
+    pub serial: u64,
+}
+
+/// A picture, and how much each of its pixels counts.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub picture: &'a Picture,
+    pub weights: Option<&'a Plane>,
+}
+
+impl Patch {
+    pub fn overlay(&self) -> &Picture {
+        self.render.as_ref().unwrap_or(&self.camera)
+    }
+
+    /// The weights of the pixels that are not overlay.
+    pub fn surroundings(&self) -> Plane {
+        let mut weights = Plane::filled(self.area.width, self.area.height, 0.0);
+        if let Some(matte) = &self.matte {
+            weights.combine([matte], |_, [alpha]| (1.0 - 8.0 * alpha).max(0.0));
+        }
+        weights
+    }
+
+    /// The camera's picture with `colour` in the overlay's place.
+    pub fn composite(&self, mut colour: Picture) -> Picture {
+        if let Some(matte) = &self.matte {
+            colour.composite_over(&self.camera, matte);
+        }
+        colour
+    }
+
+    pub fn plain(&self) -> Picture {
+        self.composite(self.overlay().clone())
+    }
+}
+
+impl Style {
+    pub fn sample(&self) -> Sample<'_> {
+        Sample { picture: &self.picture, weights: self.alpha.as_ref() }
+    }
+}
+
+impl Sample<'_> {
+    pub fn pixels(&self) -> f32 {
+        self.weights.map_or(self.picture.bounds().area() as f32, Plane::sum)
+    }
+
+    /// From 0, for too few pixels to take statistics from, to 1.
+    pub fn sufficiency(&self) -> f32 {
+        ramp(self.pixels(), 24.0, 256.0)
+    }
+
+    /// Colours and weights of at most about `most` of the pixels that count, spread evenly.
+    pub fn colours(&self, most: usize) -> impl Iterator<Item = ([f32; 3], f32)> + Clone {
+        let (width, height) = (self.picture.width(), self.picture.height());
+        let step = (self.pixels() / most as f32).sqrt().ceil().max(1.0) as usize;
+        let rows =
+            (step / 2..height.max(step / 2 + 1)).step_by(step).map(move |y| y.min(height - 1));
+        // Each row starts elsewhere, so that upright stripes cannot hide.
+        let indices = rows.flat_map(move |y| {
+            (y * width + y / step % step.min(width)..(y + 1) * width).step_by(step)
+        });
+        let weighted =
+            indices.map(|index| (index, self.weights.map_or(1.0, |weights| weights[index])));
+        weighted
+            .filter(|(_, weight)| *weight > 0.0)
+            .map(|(index, weight)| (self.picture.at(index), weight))
+    }
+}

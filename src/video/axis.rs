@@ -1,0 +1,96 @@
+//! How the pixels of a placed and scaled input fall on the frame, along one direction.
+
+use std::ops::Range;
+
+use super::Field;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Axis {
+    /// The frame's pixels that the input covers.
+    pub visible: Range<usize>,
+    /// Where the middle of the frame's first pixel falls, in the input's pixels.
+    origin: f64,
+    step: f64,
+    /// Of the triangular filter, which widens when shrinking so that nothing aliases.
+    radius: f64,
+    source_len: usize,
+}
+
+/// The same number of weights for each of some pixels, on a run of the input's.
+pub(super) struct Taps {
+    pub source: Range<usize>,
+    pub count: usize,
+    /// Counted from the start of `source`.
+    pub firsts: Vec<usize>,
+    pub weights: Vec<f32>,
+}
+
+impl Axis {
+    /// `source_len` pixels, stretched over `len` from `position` on, in a frame of `frame_len`.
+    pub fn new(source_len: usize, position: i64, len: usize, frame_len: usize) -> Self {
+        let step = source_len as f64 / len as f64;
+        let [start, end] =
+            [position, position + len as i64].map(|at| at.clamp(0, frame_len as i64) as usize);
+        Self {
+            visible: start..end,
+            origin: (0.5 - position as f64) * step - 0.5,
+            step,
+            radius: step.max(1.0),
+            source_len,
+        }
+    }
+
+    /// For one field of the frame, reading one field of the input.
+    pub fn between_fields(self, source: Field, frame: Field) -> Self {
+        let ((source_first, source_step), (first, step)) = (source.rows(), frame.rows());
+        let in_field = |row: usize| row.saturating_sub(first).div_ceil(step);
+        let new_step = self.step * step as f64 / source_step as f64;
+        Self {
+            visible: in_field(self.visible.start)..in_field(self.visible.end),
+            origin: (self.origin + self.step * first as f64 - source_first as f64)
+                / source_step as f64,
+            step: new_step,
+            radius: self.radius,
+            source_len: (self.source_len - source_first).div_ceil(source_step),
+        }
+    }
+
+    fn centre(&self, at: usize) -> f64 {
+        (self.origin + self.step * at as f64).clamp(0.0, (self.source_len - 1) as f64)
+    }
+
+    /// Whether each pixel of the frame is exactly one of the input's.
+    pub fn is_exact(&self) -> bool {
+        self.radius == 1.0 && self.origin.fract() == 0.0 && self.step.fract() == 0.0
+    }
+
+    pub fn nearest(&self, at: usize) -> usize {
+        self.centre(at).round() as usize
+    }
+
+    pub fn taps(&self, pixels: Range<usize>) -> Taps {
+        let count = ((2.0 * self.radius).ceil() as usize).min(self.source_len);
+        let first =
+            |at| ((self.centre(at) - self.radius + 1.0) as usize).min(self.source_len - count);
+        let source = first(pixels.start)..first(pixels.end - 1) + count;
+        let mut weights = Vec::with_capacity(pixels.len() * count);
+        for at in pixels.clone() {
+            let (centre, first) = (self.centre(at), first(at));
+            let triangle = (first..first + count)
+                .map(|tap| (self.radius - (tap as f64 - centre).abs()).max(0.0));
+            let total: f64 = triangle.clone().sum();
+            weights.extend(triangle.map(|weight| (weight / total) as f32));
+        }
+        Taps { firsts: pixels.map(|at| first(at) - source.start).collect(), source, count, weights }
+    }
+
+    /// The frame's pixels that some of the input's have a part in.
+    pub fn reach(&self, source: Range<usize>) -> Range<usize> {
+        let spread = if self.is_exact() { 0.5 } else { self.radius };
+        let place = |at: f64| {
+            (((at - self.origin) / self.step).ceil() as usize)
+                .clamp(self.visible.start, self.visible.end)
+        };
+        place(source.start as f64 - spread)..place(source.end as f64 - 1.0 + spread)
+    }
+}

@@ -1,0 +1,174 @@
+//! One component's samples within a row of bytes.
+//!
+//! However a format interleaves them, a sample is some bits of a word of 1 to 8 bytes, and the
+//! words follow one another. So one pair of loops serves every format but v210.
+
+use std::ops::Range;
+
+use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
+
+use super::v210;
+use crate::maths::simd::vectorised;
+
+#[derive(Clone, Copy)]
+pub(super) struct Component {
+    pub plane: usize,
+    /// Halvings of the width and of the height.
+    pub subsampling: [usize; 2],
+    word: usize,
+    shift: u32,
+    depth: u32,
+    big_endian: bool,
+    /// The code of black or of no colour, and the codes in one unit.
+    zero: f32,
+    span: f32,
+    /// Its index, in v210.
+    packed: Option<usize>,
+}
+
+impl Component {
+    pub fn new(info: &VideoInfo, index: usize, range: VideoColorRange) -> Self {
+        let format = info.format_info();
+        let depth = format.depth()[index];
+        let (full, step) = (((1 << depth) - 1) as f32, (1 << (depth - 8)) as f32);
+        let limited = range == VideoColorRange::Range16_235 && index < 3;
+        let (zero, span) = match (info.is_yuv() && matches!(index, 1 | 2), limited) {
+            (false, false) => (0.0, full),
+            (false, true) => (16.0 * step, 219.0 * step),
+            (true, false) => (128.0 * step, full),
+            (true, true) => (128.0 * step, 224.0 * step),
+        };
+        let packed = (info.format() == VideoFormat::V210).then_some(index);
+        let (word, shift) = match packed {
+            Some(_) => (2, 0),
+            None => (
+                format.pixel_stride()[index] as usize,
+                8 * format.poffset()[index] + format.shift()[index],
+            ),
+        };
+        Self {
+            plane: format.plane()[index] as usize,
+            subsampling: [format.w_sub()[index] as usize, format.h_sub()[index] as usize],
+            big_endian: matches!(info.format(), VideoFormat::Gray16Be | VideoFormat::Rgba64Be),
+            word,
+            shift,
+            depth,
+            zero,
+            span,
+            packed,
+        }
+    }
+
+    /// The samples that these pixels of a row have.
+    pub fn samples(&self, columns: &Range<usize>) -> Range<usize> {
+        let halvings = self.subsampling[0];
+        columns.start >> halvings..columns.end.div_ceil(1 << halvings)
+    }
+
+    /// The bytes of a row that hold samples.
+    pub fn row_bytes(&self, width: usize) -> usize {
+        match self.packed {
+            Some(_) => v210::row_bytes(width),
+            None => self.samples(&(0..width)).end * self.word,
+        }
+    }
+
+    /// Reads as many samples as fill `out`, from sample `first` on.
+    pub fn read(&self, row: &[u8], first: usize, out: &mut [f32]) {
+        if let Some(index) = self.packed {
+            let run = v210::Run::unpack(row, index, first..first + out.len());
+            return self.read_words::<2>(run.samples(), out);
+        }
+        let words = &row[first * self.word..][..out.len() * self.word];
+        match self.word {
+            1 => self.read_words::<1>(words, out),
+            2 => self.read_words::<2>(words, out),
+            3 => self.read_words::<3>(words, out),
+            4 => self.read_words::<4>(words, out),
+            _ => self.read_words::<8>(words, out),
+        }
+    }
+
+    /// Rounds `values` into the row from sample `first` on, and leaves all other bits alone.
+    pub fn write(&self, row: &mut [u8], first: usize, values: &[f32]) {
+        if let Some(index) = self.packed {
+            let mut run = v210::Run::unpack(row, index, first..first + values.len());
+            self.write_words::<2>(run.samples_mut(), values);
+            return run.pack(row);
+        }
+        let words = &mut row[first * self.word..][..values.len() * self.word];
+        match self.word {
+            1 => self.write_words::<1>(words, values),
+            2 => self.write_words::<2>(words, values),
+            3 => self.write_words::<3>(words, values),
+            4 => self.write_words::<4>(words, values),
+            _ => self.write_words::<8>(words, values),
+        }
+    }
+
+    fn read_words<const N: usize>(self, words: &[u8], out: &mut [f32]) {
+        let (mask, scale) = ((1 << self.depth) - 1, self.span.recip());
+        vectorised!({
+            for (word, out) in words.as_chunks::<N>().0.iter().zip(out) {
+                let code = self.in_order::<N>(self.extract(word) & mask);
+                *out = (code as i32 as f32 - self.zero) * scale;
+            }
+        });
+    }
+
+    fn write_words<const N: usize>(self, words: &mut [u8], values: &[f32]) {
+        // Adding this leaves the nearest integer in the low bits.
+        const ROUNDER: f32 = (1 << 23) as f32;
+        let mask: u32 = (1 << self.depth) - 1;
+        vectorised!({
+            for (word, value) in words.as_chunks_mut::<N>().0.iter_mut().zip(values) {
+                let code = value * self.span + self.zero;
+                let code = if code > 0.0 { code } else { 0.0 };
+                let code = if code < mask as f32 { code } else { mask as f32 };
+                self.insert(word, self.in_order::<N>((code + ROUNDER).to_bits() & mask), mask);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn in_order<const N: usize>(self, code: u32) -> u32 {
+        if matches!(N, 2 | 8) && self.big_endian { (code >> 8 | code << 8) & 0xffff } else { code }
+    }
+
+    #[inline(always)]
+    fn extract<const N: usize>(self, word: &[u8; N]) -> u32 {
+        match N {
+            1 => word[0].into(),
+            8 => (u64::from_le_bytes(widen(word)) >> self.shift) as u32,
+            _ => u32::from_le_bytes(widen(word)) >> self.shift,
+        }
+    }
+
+    #[inline(always)]
+    fn insert<const N: usize>(self, word: &mut [u8; N], code: u32, mask: u32) {
+        *word = match N {
+            1 => [code as u8; N],
+            8 => {
+                let kept = u64::from_le_bytes(widen(word)) & !(u64::from(mask) << self.shift);
+                widen(&(kept | u64::from(code) << self.shift).to_le_bytes())
+            }
+            _ => widen(
+                &(u32::from_le_bytes(widen(word)) & !(mask << self.shift) | code << self.shift)
+                    .to_le_bytes(),
+            ),
+        };
+    }
+}
+
+/// The same little-endian number in more or fewer bytes.
+#[inline(always)]
+fn widen<const N: usize, const M: usize>(bytes: &[u8; N]) -> [u8; M] {
+    let mut out = [0; M];
+    if N == 3 || M == 3 {
+        // Byte by byte, since the compiler cannot vectorise 24-bit words.
+        [out[0], out[1], out[2]] = [bytes[0], bytes[1], bytes[2]];
+    } else {
+        out[..N.min(M)].copy_from_slice(&bytes[..N.min(M)]);
+    }
+    out
+}

@@ -1,0 +1,114 @@
+//! What a stream's caps say about its samples.
+
+use gst_video::{VideoColorMatrix, VideoColorRange, VideoFormat, VideoInfo, VideoInterlaceMode};
+
+use super::VideoError;
+use super::colour::Space;
+use super::component::Component;
+use crate::picture::LUMA;
+
+pub const MAX_SIDE: u32 = 8192;
+
+/// Those with alpha come first, so that a converter in front keeps it.
+#[rustfmt::skip]
+pub const FORMATS: &[VideoFormat] = {
+    use VideoFormat::*;
+    &[
+        Rgba, Bgra, Argb, Abgr, Gbra, Ayuv, A420, Argb64, Rgba64Le, Rgba64Be, Ayuv64,
+        Gbra12le, Gbra10le, A44410le, A42210le, A42010le,
+        Rgbx, Bgrx, Xrgb, Xbgr, Rgb, Bgr, Gbr, Rgbp, Bgrp, Gbr12le, Gbr10le,
+        Y444, Y42b, Yuy2, Uyvy, Yvyu, Nv16, I420, Yv12, Nv12, Nv21,
+        Y44412le, I42212le, I42012le, Y44410le, I42210le, V210, I42010le, P01010le,
+        Gray16Le, Gray16Be, Gray8,
+    ]
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Model {
+    Rgb,
+    Grey,
+    Yuv,
+}
+
+pub struct Format {
+    pub info: VideoInfo,
+    pub space: Space,
+    pub(super) model: Model,
+    /// The weights of red, green and blue in luma.
+    pub(super) luma: [f32; 3],
+    pub(super) colours: Vec<Component>,
+    pub(super) alpha: Option<Component>,
+}
+
+impl Format {
+    pub fn from_caps(caps: &gst::CapsRef) -> Result<Self, VideoError> {
+        let side = |name| {
+            caps.structure(0).and_then(|s| s.get::<i32>(name).ok()).unwrap_or(0).max(0) as u32
+        };
+        if side("width").max(side("height")) > MAX_SIDE {
+            return Err(VideoError::TooLarge(side("width"), side("height")));
+        }
+        let supported = |info: &VideoInfo| {
+            FORMATS.contains(&info.format()) && info.width().min(info.height()) > 0
+        };
+        let info = VideoInfo::from_caps(caps)
+            .ok()
+            .filter(supported)
+            .ok_or_else(|| VideoError::Caps(caps.to_string()))?;
+
+        let model = match (info.is_yuv(), info.is_gray()) {
+            (true, _) => Model::Yuv,
+            (_, true) => Model::Grey,
+            _ => Model::Rgb,
+        };
+        // GStreamer's defaults fill in whatever the caps leave unknown.
+        let stated = info.colorimetry();
+        let usual = VideoInfo::builder(info.format(), info.width(), info.height())
+            .build()
+            .map_or(stated, |info| info.colorimetry());
+        let range =
+            if stated.range() == VideoColorRange::Unknown { usual.range() } else { stated.range() };
+        let luma = [stated.matrix(), usual.matrix()]
+            .into_iter()
+            .filter(|matrix| {
+                model == Model::Yuv
+                    && !matches!(matrix, VideoColorMatrix::Unknown | VideoColorMatrix::Rgb)
+            })
+            .find_map(|matrix| matrix.kr_kb().ok())
+            .map_or(LUMA, |(red, blue)| [red, 1.0 - red - blue, blue].map(|weight| weight as f32));
+
+        let component = |index| Component::new(&info, index, range);
+        Ok(Self {
+            space: Space::new(&stated, &usual),
+            model,
+            luma,
+            colours: (0..if model == Model::Grey { 1 } else { 3 }).map(component).collect(),
+            alpha: info.has_alpha().then(|| component(3)),
+            info,
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.info.width() as usize
+    }
+
+    pub fn height(&self) -> usize {
+        self.info.height() as usize
+    }
+
+    pub fn is_interlaced(&self, buffer: &gst::BufferRef) -> bool {
+        use gst_video::prelude::*;
+        match self.info.interlace_mode() {
+            VideoInterlaceMode::Interleaved => self.height() > 1,
+            VideoInterlaceMode::Mixed => {
+                self.height() > 1
+                    && buffer.video_flags().contains(gst_video::VideoBufferFlags::INTERLACED)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn components(&self) -> impl Iterator<Item = &Component> {
+        self.colours.iter().chain(&self.alpha)
+    }
+}

@@ -1,0 +1,29 @@
+//! Frames of any format, to and from float pictures. Only the pixels asked for are touched.
+
+mod axis;
+mod colour;
+mod component;
+mod format;
+mod frame;
+mod layer;
+mod mapping;
+mod v210;
+
+pub use self::format::{FORMATS, Format};
+pub use self::frame::{Frame, FrameMut};
+pub use self::layer::{Cutout, Layer, Placement};
+pub use self::mapping::{Field, Readable, Writable};
+
+#[derive(Debug, thiserror::Error)]
+pub enum VideoError {
+    #[error("the caps {0} do not describe raw video in a supported format")]
+    Caps(String),
+    #[error("frames of {0}x{1} are over the limit of {max}x{max}; scale them down first", max = format::MAX_SIDE)]
+    TooLarge(u32, u32),
+    #[error("a buffer has {found} bytes, but its caps and strides promise {needed}")]
+    ShortBuffer { found: usize, needed: usize },
+    #[error("a buffer's video meta does not fit its caps: {0}")]
+    Meta(String),
+    #[error("a buffer's memory cannot be mapped")]
+    Unmappable,
+}
