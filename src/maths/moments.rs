@@ -104,6 +104,15 @@ impl Affine {
         Self::between_means(&inverse * middle * &inverse, from, to)
     }
 
+    /// A share `t` of the way to `other`.
+    pub fn mix(&self, other: &Self, t: f32) -> Self {
+        let (keep, take) = (Scale(1.0 - f64::from(t)), Scale(f64::from(t)));
+        Self {
+            matrix: &self.matrix * keep + &other.matrix * take,
+            offset: &self.offset * keep + &other.offset * take,
+        }
+    }
+
     /// The same map for colours, in a form that pixel loops can use: rows of matrix and offset.
     pub fn colour_rows(&self) -> [[f32; 4]; 3] {
         std::array::from_fn(|i| {

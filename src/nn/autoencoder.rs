@@ -2,7 +2,7 @@
 
 use super::engine::Result;
 use super::model::Model;
-use super::{Engine, Layer};
+use super::{Engine, EngineError, Layer};
 use crate::maths::moments::Moments;
 use crate::picture::{Picture, Plane};
 
@@ -32,16 +32,23 @@ impl<E: Engine> Autoencoder<E> {
     }
 
     pub fn decode(&self, features: E::Map<'_>, width: usize, height: usize) -> Result<Picture> {
-        self.engine.download(self.run(&self.decoder, features)?, width, height)
+        let picture = self.engine.download(self.run(&self.decoder, features)?, width, height)?;
+        finite(picture.planes.iter().all(|plane| plane.sum().is_finite()), picture)
     }
 
     /// The moments of the features that lie under `matte`, which has the picture's size.
     pub fn moments(&self, features: E::Map<'_>, matte: Option<&Plane>) -> Result<Moments> {
         let weights = matte.map(|matte| matte.shrunk(self.reduction));
-        self.engine.moments(features, weights.as_ref())
+        let moments = self.engine.moments(features, weights.as_ref())?;
+        finite(moments.covariance.is_all_finite(), moments)
     }
 
     fn run<'a>(&self, layers: &[E::Layer], input: E::Map<'a>) -> Result<E::Map<'a>> {
         layers.iter().try_fold(input, |map, layer| self.engine.convolve(map, layer))
     }
+}
+
+fn finite<T>(is_finite: bool, value: T) -> Result<T> {
+    let overflow = || EngineError("the model overflows: its weights are too large".into());
+    is_finite.then_some(value).ok_or_else(overflow)
 }

@@ -28,6 +28,10 @@ impl Picture {
         Self::from_planes(|_| Plane::scratch(width, height))
     }
 
+    pub fn filled(width: usize, height: usize, value: f32) -> Self {
+        Self::from_planes(|_| Plane::filled(width, height, value))
+    }
+
     pub fn from_planes(plane: impl FnMut(usize) -> Plane) -> Self {
         let planes = std::array::from_fn(plane);
         Self { planes }

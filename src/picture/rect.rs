@@ -75,6 +75,19 @@ impl Rect {
         Self { x: self.x - outer.x, y: self.y - outer.y, ..self }
     }
 
+    /// The corners of boxes of one size that reach from edge to edge, at most `step` apart.
+    pub fn lattice(self, size: (usize, usize), step: f32) -> impl Iterator<Item = (usize, usize)> {
+        let places = move |start: usize, len: usize, side: usize| {
+            let room = len.checked_sub(side);
+            let gaps = (room.unwrap_or(0) as f32 / step).ceil() as usize;
+            let place = move |index| Some(start + room? * index / gaps.max(1));
+            (0..=gaps).filter_map(place)
+        };
+        let across: Vec<_> = places(self.x, self.width, size.0).collect();
+        let down = places(self.y, self.height, size.1);
+        down.flat_map(move |y| across.clone().into_iter().map(move |x| (x, y)))
+    }
+
     /// Cut into tiles of at most this size, row by row.
     pub fn tiles(self, width: usize, height: usize) -> impl Iterator<Item = Self> {
         self.rows().step_by(height).flat_map(move |y| {

@@ -4,6 +4,7 @@ use super::Rect;
 
 /// The side of the squares that coverage is noted in.
 pub const CELL: usize = 16;
+const MOST_WAITING: usize = 4;
 
 /// A box, in pixels, around each group of marked cells that touch.
 pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
@@ -49,19 +50,32 @@ impl<T> Default for Tracks<T> {
 }
 
 impl<T: Default> Tracks<T> {
-    /// Gives each of `areas` the memory of the region that it overlaps most, and forgets the rest.
-    pub fn follow(&mut self, areas: &[Rect]) -> &mut [(Rect, T)] {
+    /// Gives each of `areas` the memory of the region that it overlaps most.
+    /// Of the memories left over, those that are `worth_keeping` wait for their region to return.
+    pub fn follow(
+        &mut self,
+        areas: &[Rect],
+        worth_keeping: impl Fn(&T) -> bool,
+    ) -> &mut [(Rect, T)] {
         let mut before = std::mem::take(&mut self.0);
         let alone = areas.len() == 1 && before.len() == 1;
         // The largest choose first, so a speck that breaks off does not take the memory with it.
         let mut areas = areas.to_vec();
         areas.sort_by_key(|area| std::cmp::Reverse(area.area()));
-        for area in areas {
+        for &area in &areas {
             let shared = |index: &usize| before[*index].0.intersection(area).area();
-            let best =
-                (0..before.len()).max_by_key(shared).filter(|index| alone || shared(index) > 0);
+            // Of equals, the one seen last.
+            let best = (0..before.len()).rev().max_by_key(shared);
+            let best = best.filter(|index| alone || shared(index) > 0);
             self.0.push((area, best.map(|index| before.remove(index).1).unwrap_or_default()));
         }
-        &mut self.0
+        let waiting = before.into_iter().filter(|(_, memory)| worth_keeping(memory));
+        self.0.extend(waiting.take(MOST_WAITING));
+        &mut self.0[..areas.len()]
+    }
+
+    /// The memory of the largest region that was seen last.
+    pub fn first(&self) -> Option<&T> {
+        self.0.first().map(|(_, memory)| memory)
     }
 }

@@ -1,5 +1,6 @@
 //! What every method is given: a part of the frame, with an overlay in it.
 
+use super::matte::extend_colours;
 use crate::maths::ramp;
 use crate::picture::{Picture, Plane, Rect};
 
@@ -11,6 +12,30 @@ pub struct Patch {
     pub render: Option<Picture>,
     /// `None` covers everything.
     pub matte: Option<Plane>,
+    pub scope: Scope,
+}
+
+/// Which pixels are measured, and which are changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Matte,
+    /// The paper's option i.
+    Frame,
+    /// The paper's option ii.
+    FrameFromMatte,
+}
+
+/// The weights of the previous output's features.
+#[derive(Clone, Copy)]
+pub struct Feedback {
+    pub alpha_f: f32,
+    pub alpha_s: f32,
+}
+
+impl Feedback {
+    pub fn is_on(self) -> bool {
+        self.alpha_f > 0.0 || self.alpha_s > 0.0
+    }
 }
 
 /// Where the look comes from.
@@ -29,6 +54,8 @@ pub struct Style {
     pub alpha: Option<Plane>,
     /// Differs from that of any other picture, so that measurements can be kept.
     pub serial: u64,
+    /// The frame before, if it is one of a stream.
+    pub previous: Option<Picture>,
 }
 
 /// A picture, and how much each of its pixels counts.
@@ -41,6 +68,34 @@ pub struct Sample<'a> {
 impl Patch {
     pub fn overlay(&self) -> &Picture {
         self.render.as_ref().unwrap_or(&self.camera)
+    }
+
+    /// Makes the render into the content to restyle. For a whole frame that is the composite, as in
+    /// the paper. An overlay alone goes on beyond its matte, so that it has no hard edge.
+    pub(super) fn prepare(&mut self) {
+        self.render = self.render.take().map(|render| match (self.scope, &self.matte) {
+            (Scope::Matte, Some(matte)) => extend_colours(render, matte),
+            _ => self.composite(render),
+        });
+    }
+
+    /// The content, and what it should look like.
+    pub(super) fn samples<'a>(
+        &'a self,
+        reference: Reference<'a>,
+        surroundings: Option<&'a Plane>,
+    ) -> (Sample<'a>, Sample<'a>) {
+        let weights = self.matte.as_ref().filter(|_| self.scope != Scope::Frame);
+        let look = match reference {
+            Reference::Style(style) => style.sample(),
+            _ => Sample { picture: &self.camera, weights: surroundings.or(weights) },
+        };
+        (Sample { picture: self.overlay(), weights }, look)
+    }
+
+    /// Restyled content, as it should go out.
+    pub(super) fn place(&self, content: Picture) -> Picture {
+        if self.scope == Scope::Matte { self.composite(content) } else { content }
     }
 
     /// The weights of the pixels that are not overlay.

@@ -195,10 +195,7 @@ impl<'a> Layer<'a> {
         let shown = area.intersection(self.bounds());
         let alpha = (self.has_alpha() || shown != area).then(|| self.read_alpha(area));
         if shown.is_empty() {
-            return Cutout {
-                colour: Picture::from_planes(|_| Plane::filled(area.width, area.height, 0.0)),
-                alpha,
-            };
+            return Cutout { colour: Picture::filled(area.width, area.height, 0.0), alpha };
         }
         let colour = if self.is_exact() {
             let x = self.axes[0].nearest(shown.x);

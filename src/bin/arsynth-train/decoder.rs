@@ -70,7 +70,12 @@ impl<'a> DecoderTask<'a> {
             &pictures.crops(&mut StdRng::seed_from_u64(options.seed), 96, 96),
             options.device(),
         )?;
-        let Encoder { third_block, layers } = Encoder::load(&options.encoder, &sample)?;
+        let Encoder { third_block, mut layers } = Encoder::load(&options.encoder, &sample)?;
+        // A filter's answer to flat colour is a small sum of large weights, which rounding moves.
+        // So the file gets the very weights that the decoder was trained against.
+        for tensor in layers.iter_mut().flat_map(|layer| [&mut layer.weight, &mut layer.bias]) {
+            *tensor = tensor.to_kind(options.precision()).to_kind(Kind::Float);
+        }
         let plan = Plan::vgg(depth, third_block);
         let encoder = layers[..plan.encoder.len()].to_vec();
         let decoder = (plan.decoder.iter().zip(encoder.iter().rev()))
@@ -132,7 +137,7 @@ impl Task for DecoderTask<'_> {
                 layer,
                 &features,
                 &forward(&self.encoder[..depth], &pictures)?,
-                1e-2,
+                crate::optimiser::k("RIDGE", 1e-3),
             )?;
             features = layer.forward(&features)?;
         }
@@ -140,16 +145,21 @@ impl Task for DecoderTask<'_> {
     }
 
     fn loss(&self, rng: &mut StdRng, progress: f64) -> Result<Tensor> {
-        let kind = if self.options.bfloat16 { Kind::BFloat16 } else { Kind::Float };
         let error = |got: &Tensor, wanted: &Tensor| {
             got.to_kind(Kind::Float).mse_loss(&wanted.to_kind(Kind::Float), Reduction::Mean)
         };
 
-        let pictures = self.batch(rng, self.recipe.crops)?;
-        let features = forward(&self.encoder, &pictures.to_kind(kind))?;
+        let pictures = self.batch(
+            rng,
+            (
+                crate::optimiser::k("SIDE", self.recipe.crops.0 as f64) as usize,
+                crate::optimiser::k("COUNT", self.recipe.crops.1 as f64) as usize,
+            ),
+        )?;
+        let features = forward(&self.encoder, &pictures.to_kind(self.options.precision()))?;
         let output = forward(&self.decoder, &features)?;
         let mut loss = error(&output, &pictures);
-        if progress >= self.recipe.perceptual_from {
+        if progress >= crate::optimiser::k("FROM", self.recipe.perceptual_from) {
             let wanted = forward(&self.loss_network[self.encoder.len()..], &features)?;
             let weight = self.options.perceptual_weight.unwrap_or(self.recipe.perceptual_weight);
             loss += error(&forward(&self.loss_network, &output)?, &wanted) * weight;

@@ -10,7 +10,7 @@ use rand::prelude::*;
 const SIDE: usize = 192;
 
 pub fn paint(rng: &mut StdRng) -> Picture {
-    let saturation = rng.random_range(0.15_f32..1.0).powi(2);
+    let saturation = rng.random_range(0.1..1.1);
     let palette: Vec<_> = (0..rng.random_range(2..8)).map(|_| colour(rng, saturation)).collect();
     let warp = rng.random_range(0.0..3.0);
     let canvas = Canvas {
@@ -19,7 +19,7 @@ pub fn paint(rng: &mut StdRng) -> Picture {
     };
 
     let mut picture = Picture::from_fn(SIDE, SIDE, |_, _| palette[0]);
-    let smallest = rng.random_range(0.0_f32..2.7).exp();
+    let smallest = rng.random_range(0.3_f32..3.2).exp();
     // At 2, every octave of size covers the same area.
     let falloff = rng.random_range(1.2..2.2);
     let (boldness, variety) = (rng.random_range(0.3..1.6), rng.random_range(0.05..0.5));
@@ -30,14 +30,14 @@ pub fn paint(rng: &mut StdRng) -> Picture {
             continue;
         }
         let base = palette[rng.random_range(0..palette.len())];
-        let (stray, light) = (colour(rng, saturation), rng.random_range(-0.7_f32..0.5).exp());
+        let (stray, light) = (colour(rng, saturation), rng.random_range(-0.7_f32..0.35).exp());
         let colour = std::array::from_fn(|c| lerp(base[c] * light, stray[c], variety));
         let opacity = (boldness * rng.random_range(0.3..1.5) * (radius / 6.0).powf(0.3)).min(1.0);
         covered += canvas.drop_leaf(&mut picture, radius, colour, opacity, rng);
     }
 
     let (softness, noise) =
-        (rng.random_range(0.0_f32..1.0).powi(3), rng.random_range(0.0_f32..1.0).powi(3) * 0.03);
+        (rng.random_range(0.0_f32..1.0).powi(3), rng.random_range(0.0_f32..1.0).powi(3) * 0.02);
     let (lighting, specks) = (clouds(rng, 1.5, 0.15), clouds(rng, -0.5, noise));
     let mut picture =
         Picture::from_planes(|channel| picture.planes[channel].blurred(0.25 + softness));
@@ -48,9 +48,15 @@ pub fn paint(rng: &mut StdRng) -> Picture {
     picture
 }
 
+/// Most colours in nature lie between orange and blue, and a few are vivid in any hue.
 fn colour(rng: &mut StdRng, saturation: f32) -> [f32; 3] {
-    let grey = rng.random_range(0.0..1.05);
-    [(); 3].map(|()| lerp(grey, rng.random::<f32>() * (0.5 + grey), saturation))
+    if rng.random_bool(0.25 * f64::from(saturation)) {
+        return [(); 3].map(|()| rng.random_range(-0.15_f32..1.1).clamp(0.0, 1.0));
+    }
+    let grey = rng.random_range(0.03..0.95);
+    let (warmth, green) =
+        (saturation * rng.random_range(-0.45..0.7), saturation * rng.random_range(-0.15..0.25));
+    [warmth - green, green, -1.2 * warmth - green].map(|tint: f32| grey * (1.0 + tint).max(0.0))
 }
 
 /// Noise with the standard deviation `spread`, whose strength goes as its scale to the `smoothness`.
@@ -97,7 +103,7 @@ impl Canvas {
         let feather = 1.0 + 0.5 * short * rng.random::<f32>().powi(6);
         let (shading, bulge) = (rng.random_range(0.0..0.3), rng.random_range(-0.1..0.4));
         let (texture, depth) =
-            (&self.textures[rng.random_range(0..3)], 0.3 * rng.random::<f32>().powi(3));
+            (&self.textures[rng.random_range(0..3)], 0.2 * rng.random::<f32>().powi(4));
         let stripes = if rng.random_bool(0.1) { rng.random_range(0.0..0.4) } else { 0.0 };
         let pitch = rng.random_range(0.2..2.2);
 

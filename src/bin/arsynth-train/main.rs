@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use tch::Device;
+use tch::{Device, Kind};
 
 use self::decoder::DecoderTask;
 use self::pictures::Pictures;
@@ -82,6 +82,10 @@ enum Hardware {
 }
 
 impl Options {
+    fn precision(&self) -> Kind {
+        if self.bfloat16 { Kind::BFloat16 } else { Kind::Float }
+    }
+
     fn device(&self) -> Device {
         match self.device {
             Hardware::Cpu => Device::Cpu,

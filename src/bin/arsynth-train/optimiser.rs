@@ -1,27 +1,46 @@
-//! Muon (Jordan et al. 2024): momentum, with each layer's update made nearly orthogonal.
+//! SOAP (Vyas et al. 2024): Adam, run along the principal axes of each weight's gradients.
 //!
-//! VGG's features are strongly correlated, and an update that moves equally along every direction
-//! gets there in far fewer steps than one scaled weight by weight.
+//! VGG's features are strongly correlated, and flat colour hides in their faintest directions.
+//! Plain Adam takes many times the steps to find it.
 
 use tch::{Device, Kind, Tensor};
 
 use crate::training::Named;
 
 const MOMENTUM: f64 = 0.9;
+/// How long squared gradients are remembered.
+const MEMORY: f64 = 0.99;
+
+pub fn k(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
 
 pub struct Optimiser {
-    /// Name, value and momentum.
-    parameters: Vec<(String, Tensor, Tensor)>,
+    parameters: Vec<Parameter>,
     steps_done: Tensor,
+}
+
+struct Parameter {
+    name: String,
+    value: Tensor,
+    /// Adam's two averages, along the axes.
+    mean: Tensor,
+    square: Tensor,
+    /// For a weight: its outputs, its inputs and its taps.
+    sides: Vec<Side>,
+}
+
+struct Side {
+    /// Of the gradients.
+    covariance: Tensor,
+    axes: Tensor,
 }
 
 impl Optimiser {
     pub fn new(tensors: Named) -> Self {
         let trained = tensors.into_iter().filter(|(_, tensor)| tensor.requires_grad());
         Self {
-            parameters: trained
-                .map(|(name, tensor)| (name, tensor.shallow_clone(), tensor.zeros_like()))
-                .collect(),
+            parameters: trained.map(|(name, value)| Parameter::new(name, value)).collect(),
             steps_done: Tensor::zeros([1], (Kind::Float, Device::Cpu)),
         }
     }
@@ -33,41 +52,79 @@ impl Optimiser {
     /// The live tensors that a checkpoint holds.
     pub fn state(&self) -> Named {
         let mut state = vec![("steps".to_owned(), self.steps_done.shallow_clone())];
-        for (name, value, momentum) in &self.parameters {
-            state.push((name.clone(), value.shallow_clone()));
-            state.push((format!("{name}.momentum"), momentum.shallow_clone()));
+        for Parameter { name, value, mean, square, sides } in &self.parameters {
+            let sides = sides.iter().flat_map(|side| [&side.covariance, &side.axes]);
+            let tensors = [value, mean, square].into_iter().chain(sides).enumerate();
+            state.extend(
+                tensors.map(|(index, tensor)| (format!("{name}.{index}"), tensor.shallow_clone())),
+            );
         }
         state
     }
 
     pub fn step(&mut self, rate: f64) {
-        let _guard = tch::no_grad_guard();
-        for (_, value, momentum) in &mut self.parameters {
-            let gradient = value.grad();
-            let _ = momentum.lerp_(&gradient, 1.0 - MOMENTUM);
-            let ahead = gradient.lerp(momentum, MOMENTUM);
-            *value -= rate
-                * match ahead.dim() {
-                    1 => &ahead / (ahead.norm() + 1e-12),
-                    _ => orthogonalise(&ahead.flatten(1, 3)).view_as(&ahead),
-                };
-            value.zero_grad();
-        }
+        let (_guard, step) = (tch::no_grad_guard(), self.steps_done());
+        self.parameters.iter_mut().for_each(|parameter| parameter.step(step, rate));
         self.steps_done += 1;
     }
 }
 
-/// Brings every singular value of a wide matrix near 1, by a Newton-Schulz iteration.
-fn orthogonalise(matrix: &Tensor) -> Tensor {
-    let matrix = matrix / (matrix.norm() + 1e-20);
-    // Iterating on the small Gram matrix spares all but two products with the wide one.
-    let mut gram = matrix.mm(&matrix.tr());
-    let identity = Tensor::eye(gram.size()[0], (Kind::Float, gram.device()));
-    let mut factor = identity.shallow_clone();
-    for _ in 0..5 {
-        let step: Tensor = &identity * 3.4445 - &gram * 4.775 + gram.mm(&gram) * 2.0315;
-        gram = step.mm(&gram).mm(&step);
-        factor = step.mm(&factor);
+impl Parameter {
+    fn new(name: String, value: Tensor) -> Self {
+        let options = (Kind::Float, value.device());
+        let shape = if value.dim() == 4 { value.flatten(2, 3).size() } else { value.size() };
+        let side = |&len: &i64| Side {
+            covariance: Tensor::zeros([len, len], options),
+            axes: Tensor::eye(len, options),
+        };
+        let sides = shape.iter().filter(|_| shape.len() == 3).map(side).collect();
+        Self {
+            name,
+            value,
+            mean: Tensor::zeros(&shape, options),
+            square: Tensor::zeros(&shape, options),
+            sides,
+        }
     }
-    factor.mm(&matrix)
+
+    /// Multiplies along each side in turn. Each product moves its side to the end, so that the
+    /// three of them bring the order back.
+    fn rotate(&self, tensor: &Tensor, matrix: impl Fn(&Side) -> Tensor) -> Tensor {
+        let turn = |tensor: Tensor, side: &Side| {
+            tensor.reshape([side.axes.size()[0], -1]).tr().mm(&matrix(side))
+        };
+        self.sides.iter().fold(tensor.shallow_clone(), turn).view_as(tensor)
+    }
+
+    fn step(&mut self, step: u64, rate: f64) {
+        let gradient = self.value.grad().contiguous().view_as(&self.mean);
+        if step.is_multiple_of(4) {
+            for (index, side) in self.sides.iter_mut().enumerate() {
+                let rows = gradient.transpose(0, index as i64).flatten(1, 2);
+                let _ = side.covariance.lerp_(&rows.mm(&rows.tr()), 4.0 * (1.0 - MEMORY));
+            }
+        }
+        // The axes settle, and finding them is dear.
+        if step.is_multiple_of(if step < 500 { 20 } else { 100 }) {
+            self.refresh_axes();
+        }
+
+        let gradient = self.rotate(&gradient, |side| side.axes.shallow_clone());
+        let _ = self.mean.lerp_(&gradient, 1.0 - MOMENTUM);
+        let _ = self.square.lerp_(&gradient.square(), 1.0 - MEMORY);
+        let filled = |keep: f64| 1.0 - keep.powf(step as f64 + 1.0);
+        let change = &self.mean / (self.square.sqrt() + 1e-15)
+            * (rate * filled(MEMORY).sqrt() / filled(MOMENTUM));
+        let change = self.rotate(&change.clamp(-3.0 * rate, 3.0 * rate), |side| side.axes.tr());
+        self.value -= change.view_as(&self.value);
+        self.value.zero_grad();
+    }
+
+    fn refresh_axes(&mut self) {
+        let mean = self.rotate(&self.mean, |side| side.axes.tr());
+        for side in &mut self.sides {
+            side.axes.copy_(&(side.covariance.to_kind(Kind::Double) + 1e-40).linalg_eigh("L").1);
+        }
+        self.mean.copy_(&self.rotate(&mean, |side| side.axes.shallow_clone()));
+    }
 }

@@ -80,8 +80,8 @@ pub fn run(task: &impl Task, options: &Options) -> Result<()> {
     for step in optimiser.steps_done()..steps {
         let progress = step as f64 / steps as f64;
         task.loss(&mut rng(step), progress)?.backward();
-        // A short rise, then a straight fall to zero.
-        optimiser.step(rate * (progress * 30.0 + 0.05).min(1.0 - progress));
+        // A short rise, a level stretch in which `--steps` can still be changed, and a fall to zero.
+        optimiser.step(rate * ((step + 1) as f64 / 30.0).min(2.0 * (1.0 - progress)).min(1.0));
         bar.inc(1);
         if saved.elapsed().as_secs_f64() >= options.checkpoint_every {
             files::write_tensors(

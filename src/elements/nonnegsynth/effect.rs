@@ -120,7 +120,7 @@ impl History {
                 solution: solution.widened(area.width),
             }
         };
-        self.items.follow(&areas).iter_mut().map(solve).collect()
+        self.items.follow(&areas, |_| false).iter_mut().map(solve).collect()
     }
 }
 

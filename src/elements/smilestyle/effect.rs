@@ -4,13 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use super::networks::Networks;
 use super::overlay::Overlay;
-use super::settings::{Method, Output, Region, Settings};
+use super::restyler::{Memory, Moment, Restyler};
+use super::settings::{BuiltIn, Method, Output, Region, Settings};
+use super::stats::stats;
 use crate::elements::device::Device;
 use crate::elements::paired::{Effect, EffectError, Inputs, lock};
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::regions::Tracks;
 use crate::picture::{Picture, Plane, Rect};
-use crate::restyle::paper::{self, ColourMethod, FeatureMethod, Feedback};
+use crate::restyle::coherent::Tone;
 use crate::restyle::{Patch, Reference, Style};
 use crate::video::{Cutout, FrameMut, Layer};
 
@@ -19,15 +21,17 @@ pub struct Restyling {
     networks: Networks,
     /// One for each field.
     histories: [History; 2],
+    /// That of the largest overlay when there last was one, for `lut-location`.
+    tone: Tone,
 }
 
 #[derive(Default)]
 struct History {
     cuts: CutDetector,
-    overlays: Tracks<paper::Memory>,
+    overlays: Tracks<Memory>,
     style: Option<Style>,
-    /// The settings that what is remembered depends on.
-    recipe: Option<(Method, super::settings::BuiltIn, Region)>,
+    /// What the overlays' memories depend on, and whether there was a style.
+    recipe: Option<(Method, BuiltIn, Region, bool)>,
 }
 
 impl Restyling {
@@ -37,31 +41,11 @@ impl Restyling {
         threads: usize,
     ) -> Result<Self, EffectError> {
         let current = lock(&settings).clone();
+        current.check_lut()?;
         let mut networks = Networks::new(current.model_location.as_deref(), device, threads)?;
-        paper_method(&current, &mut networks)?;
-        Ok(Self { settings, networks, histories: Default::default() })
+        Restyler::new(&current, &mut networks, Moment::default())?;
+        Ok(Self { settings, networks, histories: Default::default(), tone: Tone::default() })
     }
-}
-
-fn paper_method<'a>(
-    settings: &Settings,
-    networks: &'a mut Networks,
-) -> Result<paper::Method<'a>, EffectError> {
-    let feedback = Feedback { alpha_f: settings.alpha_f as f32, alpha_s: settings.alpha_s as f32 };
-    Ok(match settings.method {
-        Method::Wct | Method::Coherent => paper::Method::Features(
-            networks.vgg(settings.model)?,
-            FeatureMethod::WhitenAndColour,
-            feedback,
-        ),
-        Method::AdaIn => {
-            paper::Method::Features(networks.vgg(settings.model)?, FeatureMethod::AdaIn, feedback)
-        }
-        Method::HmRgb => paper::Method::Colours(ColourMethod::HistogramRgb),
-        Method::HmLab => paper::Method::Colours(ColourMethod::HistogramLab),
-        Method::LctPca => paper::Method::Colours(ColourMethod::LinearPca),
-        Method::LctMk => paper::Method::Colours(ColourMethod::LinearMongeKantorovich),
-    })
 }
 
 impl Effect for Restyling {
@@ -76,17 +60,14 @@ impl Effect for Restyling {
     ) -> Result<gst::Structure, EffectError> {
         let settings = lock(&self.settings).clone();
         let history = &mut self.histories[inputs.history()];
-        let change = history.cuts.observe(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1));
-        let recipe = Some((settings.method, settings.model, settings.region));
-        if std::mem::replace(&mut history.recipe, recipe) != recipe
-            || (change != Change::None && !settings.freeze)
-        {
-            history.overlays = Tracks::default();
-        }
-        update_style(&mut history.style, inputs);
-
         let needs_matte = settings.region != Region::Frame || settings.output == Output::Matte;
-        let overlay = Overlay::locate(frame, inputs, settings.roi_type.as_deref(), needs_matte);
+        let (change, overlay) = rayon::join(
+            || history.cuts.observe(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
+            || Overlay::locate(frame, inputs, settings.roi_type.as_deref(), needs_matte),
+        );
+        update_style(&mut history.style, inputs);
+        history.forget_if_stale(&settings, change);
+
         let has_work =
             history.style.is_some() || inputs.side("render").or(inputs.side("mask")).is_some();
         let overlay = overlay.filter(|_| has_work);
@@ -96,15 +77,17 @@ impl Effect for Restyling {
             areas = vec![frame.bounds];
         }
 
+        let moment = Moment::of(inputs, &settings, change == Change::Flash);
+        let restyler = Restyler::new(&settings, &mut self.networks, moment)?;
         let mut mattes = Vec::new();
-        for (area, memory) in history.overlays.follow(&areas) {
+        let worth_keeping =
+            |memory: &Memory| settings.freeze || memory.coherent.is_fresh(moment.time);
+        for (area, memory) in history.overlays.follow(&areas, worth_keeping) {
             let Some(overlay) = &overlay else { break };
-            let patch = overlay.patch(frame, *area);
+            let patch = overlay.patch(frame, *area, settings.scope());
             if settings.output == Output::Matte {
-                mattes.push((
-                    *area,
-                    patch.matte.unwrap_or_else(|| Plane::filled(area.width, area.height, 1.0)),
-                ));
+                let everything = || Plane::filled(area.width, area.height, 1.0);
+                mattes.push((*area, patch.matte.unwrap_or_else(everything)));
                 continue;
             }
             let reference = match &history.style {
@@ -114,14 +97,7 @@ impl Effect for Restyling {
             };
             let left_half =
                 (settings.output == Output::Compare).then(|| plain_left_half(&patch, frame.bounds));
-            let method = paper_method(&settings, &mut self.networks)?;
-            let options = paper::Options {
-                method,
-                scope: settings.scope(),
-                strength: settings.strength as f32,
-                freeze: settings.freeze,
-            };
-            let mut result = paper::restyle(patch, reference, options, memory)?;
+            let mut result = restyler.restyle(patch, reference, memory)?;
             if let Some((half, plain)) = left_half {
                 result.paste(*area, &plain, half);
             }
@@ -130,27 +106,53 @@ impl Effect for Restyling {
         if settings.output == Output::Matte {
             show_mattes(frame, &mattes);
         }
-        Ok(gst::Structure::builder("smilestyle")
-            .field("overlays", areas.len() as u32)
-            .field("cut", change == Change::Cut)
-            .build())
+
+        let tracker = history.overlays.first().map(|memory| &memory.coherent);
+        let tracker = tracker.filter(|_| settings.method == Method::Coherent);
+        if let Some(tracker) = tracker {
+            self.tone = tracker.tone().scaled((settings.tone * settings.strength) as f32);
+        }
+        Ok(stats(areas.len(), change, tracker))
     }
 
     fn reset(&mut self) {
-        self.histories = Default::default();
+        // A frozen match is a setting, and outlasts seeks.
+        if !lock(&self.settings).freeze {
+            self.histories = Default::default();
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), EffectError> {
+        let settings = lock(&self.settings).clone();
+        settings.check_lut()?;
+        let Some(path) = settings.lut_location else { return Ok(()) };
+        std::fs::write(&path, self.tone.to_cube()).map_err(|error| EffectError::Write(path, error))
+    }
+}
+
+impl History {
+    fn forget_if_stale(&mut self, settings: &Settings, change: Change) {
+        let recipe = Some((settings.method, settings.model, settings.region, self.style.is_some()));
+        // The paper's methods would carry a flash on into the frames after it.
+        let broken = change == Change::Cut
+            || (change == Change::Flash && settings.method != Method::Coherent);
+        if std::mem::replace(&mut self.recipe, recipe) != recipe || (broken && !settings.freeze) {
+            self.overlays = Tracks::default();
+        }
     }
 }
 
 /// Reads the style's frame, unless it is the one already held.
 fn update_style(held: &mut Option<Style>, inputs: &Inputs) {
-    let frame = inputs.side("style").and_then(|side| side.frame.as_ref());
-    let kept = held.take().filter(|style| frame.is_some_and(|(_, serial)| *serial == style.serial));
-    *held = kept.or_else(|| {
-        let (frame, serial) = frame?;
+    let Some((frame, serial)) = inputs.side("style").and_then(|side| side.frame.as_ref()) else {
+        return *held = None;
+    };
+    if held.as_ref().is_none_or(|style| style.serial != *serial) {
         let layer = Layer::unplaced(frame, inputs.format, inputs.field, inputs.premultiplied);
+        let previous = held.take().map(|style| style.picture);
         let Cutout { colour, alpha } = layer.read(layer.bounds());
-        Some(Style { picture: colour, alpha, serial: *serial })
-    });
+        *held = Some(Style { picture: colour, alpha, serial: *serial, previous });
+    }
 }
 
 /// The plain overlay, where the patch is left of the frame's middle.

@@ -11,7 +11,9 @@ mod effect;
 mod imp;
 mod networks;
 mod overlay;
+mod restyler;
 mod settings;
+mod stats;
 
 use gst::prelude::*;
 

@@ -8,8 +8,10 @@ use crate::elements::paired::EffectError;
 use crate::nn::cpu::Cpu;
 use crate::nn::model::{Family, Fault, Model, ModelError};
 use crate::nn::{Autoencoder, EngineError};
+use crate::restyle::coherent::CompactNetwork;
 use crate::restyle::paper::Network;
 
+const COMPACT: &[u8] = include_bytes!("../../../models/compact.safetensors");
 const VGG_1: &[u8] = include_bytes!("../../../models/vgg-1.safetensors");
 const VGG_2: &[u8] = include_bytes!("../../../models/vgg-2.safetensors");
 /// Too large for the library, so it is installed beside it.
@@ -18,9 +20,11 @@ const VGG_4: &str = "vgg-4.safetensors";
 /// Each is made ready when first needed.
 pub struct Networks {
     device: Device,
+    #[cfg_attr(not(feature = "torch"), allow(dead_code))]
     threads: usize,
     from_file: Option<(PathBuf, Model)>,
     vgg: Option<(BuiltIn, Box<dyn Network>)>,
+    compact: Option<Box<dyn CompactNetwork>>,
 }
 
 /// An [`Autoencoder`] for a model on the device, as the trait object that is wanted.
@@ -45,7 +49,19 @@ impl Networks {
         device.check(threads)?;
         let from_file =
             location.map(|path| Model::load(path).map(|model| (path.into(), model))).transpose()?;
-        Ok(Self { device, threads, from_file, vgg: None })
+        Ok(Self { device, threads, from_file, vgg: None, compact: None })
+    }
+
+    pub fn compact(&mut self) -> Result<&dyn CompactNetwork, EffectError> {
+        let network: Box<dyn CompactNetwork> = match (self.compact.take(), &self.from_file) {
+            (Some(network), _) => network,
+            (None, Some((_, model))) if model.family == Family::Compact => on_device!(self, model),
+            (None, Some((path, _))) => {
+                Err(ModelError { path: path.clone(), fault: Fault::NotCompact })?
+            }
+            (None, None) => on_device!(self, &parse(COMPACT)?),
+        };
+        Ok(&**self.compact.insert(network))
     }
 
     pub fn vgg(&mut self, built_in: BuiltIn) -> Result<&dyn Network, EffectError> {

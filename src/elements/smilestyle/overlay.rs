@@ -3,8 +3,8 @@
 use crate::elements::paired::Inputs;
 use crate::picture::regions::disjoint;
 use crate::picture::{Plane, Rect};
-use crate::restyle::Patch;
 use crate::restyle::matte::{Differences, Tolerance, feathered_boxes};
+use crate::restyle::{Patch, Scope};
 use crate::video::{Cutout, FrameMut, Layer};
 
 /// Pixels kept around an overlay, for filters to read and to measure its surroundings in.
@@ -82,7 +82,7 @@ impl<'a> Overlay<'a> {
         matches!(self.source, Source::Marked(_) | Source::Everything)
     }
 
-    pub fn patch(&self, frame: &FrameMut, area: Rect) -> Patch {
+    pub fn patch(&self, frame: &FrameMut, area: Rect, scope: Scope) -> Patch {
         let camera = frame.read(area);
         let (render, mut matte) = match &self.source {
             Source::Keyed { render, mask, premultiplied_by_mask } => {
@@ -109,7 +109,7 @@ impl<'a> Overlay<'a> {
         if let Some(limits) = &self.limits {
             matte = product(matte, Some(feathered_boxes(limits, area, frame.bounds)));
         }
-        Patch { area, camera, render, matte }
+        Patch { area, camera, render, matte, scope }
     }
 }
 

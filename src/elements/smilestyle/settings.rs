@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::restyle::paper::Scope;
+use crate::elements::paired::EffectError;
+use crate::restyle::coherent::Amounts;
+use crate::restyle::{Feedback, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstSmileStyleMethod")]
@@ -108,6 +110,29 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Fails before the stream, and not after it, for a table that could not be written.
+    pub fn check_lut(&self) -> Result<(), EffectError> {
+        let Some(path) = &self.lut_location else { return Ok(()) };
+        if self.method != Method::Coherent {
+            return Err(EffectError::Settings("lut-location needs method=coherent".into()));
+        }
+        // An old table keeps its contents until there is a new one.
+        let existed = path.exists();
+        let opened = std::fs::OpenOptions::new().create(true).append(true).open(path);
+        let tidied = opened.and_then(|_| if existed { Ok(()) } else { std::fs::remove_file(path) });
+        tidied.map_err(|error| EffectError::Write(path.clone(), error))
+    }
+
+    pub fn feedback(&self) -> Feedback {
+        Feedback { alpha_f: self.alpha_f as f32, alpha_s: self.alpha_s as f32 }
+    }
+
+    pub fn amounts(&self) -> Amounts {
+        let [strength, tone, blur, detail, grain] =
+            [self.strength, self.tone, self.blur, self.detail, self.grain].map(|v| v as f32);
+        Amounts { strength, tone, blur, detail, grain }
+    }
+
     pub fn scope(&self) -> Scope {
         match self.region {
             Region::Auto => Scope::Matte,

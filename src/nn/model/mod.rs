@@ -58,6 +58,8 @@ pub enum Fault {
     NotFinite(String),
     #[error("it is a compact model, which only method=coherent can use")]
     NotVgg,
+    #[error("it is a VGG model; set method=wct or method=adain to use it")]
+    NotCompact,
 }
 
 impl Model {

@@ -1,5 +1,7 @@
 //! Gives an overlay colours beyond its matte, so that filters see no false edge there.
 
+use rayon::prelude::*;
+
 use crate::maths::lerp;
 use crate::picture::{Picture, Plane};
 
@@ -7,7 +9,7 @@ use crate::picture::{Picture, Plane};
 const FAINT: f32 = 1.0 / 16.0;
 
 /// Pixels that the matte leaves out take the mean of the nearest that it covers.
-pub fn extend_colours(colour: &Picture, matte: &Plane) -> Picture {
+pub fn extend_colours(mut colour: Picture, matte: &Plane) -> Picture {
     let mut known = matte.clone();
     known.combine([], |alpha, []| (alpha / FAINT).min(1.0));
     let mut pyramid = vec![known];
@@ -16,22 +18,25 @@ pub fn extend_colours(colour: &Picture, matte: &Plane) -> Picture {
     {
         pyramid.push(last.shrunk(2));
     }
-    Picture::from_planes_in_parallel(|channel| {
-        let mut weighted = colour.planes[channel].clone();
-        weighted.combine([&pyramid[0]], |value, [known]| value * known);
-        fill(weighted, &pyramid)
-    })
+    colour.planes.par_iter_mut().for_each(|plane| {
+        plane.combine([&pyramid[0]], |value, [known]| value * known);
+        fill(plane, &pyramid);
+    });
+    colour
 }
 
 /// `weighted` is colour times the first of the `known` shares.
-fn fill(mut weighted: Plane, known: &[Plane]) -> Plane {
+fn fill(weighted: &mut Plane, known: &[Plane]) {
     let coarser = match known.len() {
         1 => Plane::filled(weighted.width(), weighted.height(), 0.0),
-        _ => fill(weighted.shrunk(2), &known[1..]).doubled(weighted.width(), weighted.height()),
+        _ => {
+            let mut half = weighted.shrunk(2);
+            fill(&mut half, &known[1..]);
+            half.doubled(weighted.width(), weighted.height())
+        }
     };
     let sure = if known.len() == 1 { f32::MAX } else { 4.0 };
     weighted.combine([&known[0], &coarser], |weighted, [known, coarser]| {
         lerp(coarser, weighted / known.max(1e-12), (sure * known).min(1.0))
     });
-    weighted
 }

@@ -3,7 +3,7 @@
 use crate::maths::moments::{Affine, Moments};
 use crate::nn::{Autoencoder, Engine, EngineError};
 use crate::picture::Picture;
-use crate::restyle::{Sample, Style};
+use crate::restyle::{Feedback, Sample, Style};
 
 /// Directions of less variance than this are dropped, as in the code of Li et al.
 const EIGENVALUE_FLOOR: f64 = 1e-5;
@@ -12,19 +12,6 @@ const EIGENVALUE_FLOOR: f64 = 1e-5;
 pub enum FeatureMethod {
     WhitenAndColour,
     AdaIn,
-}
-
-/// The weights of the previous output's features.
-#[derive(Clone, Copy)]
-pub struct Feedback {
-    pub alpha_f: f32,
-    pub alpha_s: f32,
-}
-
-impl Feedback {
-    pub fn is_on(self) -> bool {
-        self.alpha_f > 0.0 || self.alpha_s > 0.0
-    }
 }
 
 pub struct Frames<'a> {

@@ -6,22 +6,12 @@ mod lab;
 
 use self::colour::ColourMap;
 pub use self::colour::ColourMethod;
-pub use self::features::{FeatureMethod, Feedback, Network};
+pub use self::features::{FeatureMethod, Network};
 use self::features::{Frames, StyleSource};
-use super::{Patch, Reference, Sample, matte};
+use super::{Feedback, Patch, Reference};
 use crate::maths::moments::{Affine, Moments};
 use crate::nn::EngineError;
 use crate::picture::{Picture, Rect};
-
-/// Which pixels are measured, and which are changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    Matte,
-    /// The paper's option i.
-    Frame,
-    /// The paper's option ii.
-    FrameFromMatte,
-}
 
 #[derive(Clone, Copy)]
 pub enum Method<'a> {
@@ -32,7 +22,7 @@ pub enum Method<'a> {
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub method: Method<'a>,
-    pub scope: Scope,
+
     pub strength: f32,
     /// Keep the present transform.
     pub freeze: bool,
@@ -55,27 +45,11 @@ pub fn restyle(
     options: Options,
     memory: &mut Memory,
 ) -> Result<Picture, EngineError> {
+    patch.prepare();
     let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
-    // A whole frame is the paper's content: the composite. An overlay alone has no hard edge.
-    let content = match (options.scope, patch.render.take(), &patch.matte) {
-        (Scope::Matte, Some(render), Some(matte)) => {
-            let extended = matte::extend_colours(&render, matte);
-            patch.render = Some(render);
-            Some(extended)
-        }
-        (_, render, _) => render.map(|render| patch.composite(render)),
-    };
-    let weights = patch.matte.as_ref().filter(|_| options.scope != Scope::Frame);
-    let content = Sample { picture: content.as_ref().unwrap_or(&patch.camera), weights };
-    let style = match reference {
-        Reference::Style(style) => style.sample(),
-        _ => Sample { picture: &patch.camera, weights: surroundings.as_ref().or(weights) },
-    };
-
+    let (content, style) = patch.samples(reference, surroundings.as_ref());
     let sufficiency = content.sufficiency().min(style.sufficiency());
-    let original = patch.render.as_ref().unwrap_or(content.picture);
-    let place =
-        |colour| if options.scope == Scope::Matte { patch.composite(colour) } else { colour };
+    let (original, place) = (content.picture, |colour| patch.place(colour));
     if options.strength * sufficiency == 0.0 {
         memory.output = None;
         return Ok(place(original.clone()));

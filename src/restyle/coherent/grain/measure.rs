@@ -1,0 +1,215 @@
+//! Measures grain in small blocks: in the difference between two frames, or in one frame alone.
+//!
+//! Second differences take out shading. Those over two pixels give the strength, and those over
+//! one, beside them, the size. Blocks where the picture itself shows through are left out.
+
+use super::{Earlier, Grain, KNOTS, weights};
+use crate::maths::simd::vectorised;
+use crate::maths::{interpolate, quantile, ramp};
+use crate::picture::{Picture, Rect};
+use crate::restyle::Sample;
+
+/// The pixels measured in a block, and those read for them.
+const INNER: (usize, usize) = (8, 8);
+const OUTER: (usize, usize) = (INNER.0 + 4, INNER.1 + 4);
+const MOST_BLOCKS: f32 = 220.0;
+const FEWEST_BLOCKS: usize = 3;
+
+type Samples = [[f32; OUTER.0]; OUTER.1];
+
+struct Block {
+    levels: [f32; 3],
+    /// Mean products of the channels' differences over two pixels.
+    wide: [[f32; 3]; 3],
+    /// Mean squares of the differences over one pixel: in the channels' mean, and in the rest.
+    narrow: [f32; 2],
+    /// How much the picture itself varies.
+    activity: f32,
+}
+
+impl Grain {
+    pub fn measure(sample: Sample, earlier: Option<Earlier>) -> Option<Self> {
+        let earlier = earlier.map(|earlier| earlier.followed(sample.picture));
+        let step = (sample.pixels() / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
+        let block = |(x, y): (usize, usize)| {
+            let place = Rect { x, y, width: OUTER.0, height: OUTER.1 };
+            let corners = [
+                (x, y),
+                (place.right() - 1, y),
+                (x, place.bottom() - 1),
+                (place.right() - 1, place.bottom() - 1),
+            ];
+            if sample
+                .weights
+                .is_some_and(|weights| corners.iter().any(|&(x, y)| weights.row(y)[x] < 0.1))
+            {
+                return None;
+            }
+            let before = match earlier {
+                Some(earlier) => Some((earlier.picture, earlier.find(place)?)),
+                None => None,
+            };
+            Some(vectorised!(Block::measure(sample.picture, place, before)))
+        };
+        let blocks: Vec<_> =
+            sample.picture.bounds().lattice(OUTER, step).filter_map(block).collect();
+        if blocks.len() < FEWEST_BLOCKS {
+            return None;
+        }
+
+        // The flattest third gives a first idea. Then all that agree with it join in, which in a
+        // single frame would let texture in too.
+        let mut activities: Vec<f32> = blocks.iter().map(|block| block.activity).collect();
+        let flat = quantile(&mut activities, if earlier.is_some() { 0.35 } else { 0.25 });
+        let mut quiet: Vec<f32> =
+            blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
+        let usual = quantile(&mut quiet, 0.6) + 1e-12;
+        let mut grain = fit(&blocks, |block| {
+            f32::from(block.activity <= flat) * (1.0 - ramp(block.energy() / usual, 2.5, 4.0))
+        });
+        if earlier.is_some() {
+            let gain = response(grain.sizes[0], 2);
+            grain = fit(&blocks, |block| {
+                let expected: f32 =
+                    (0..3).map(|c| interpolate(&grain.variances[c], block.levels[c])).sum();
+                1.0 - ramp(block.energy() / (gain * expected + 1e-12), 1.8, 3.0)
+            });
+        }
+        Some(grain)
+    }
+}
+
+/// The variance of a second difference over `lag` pixels, for unit grain of this size.
+fn response(size: f32, lag: usize) -> f32 {
+    let weights = weights(size);
+    let correlation =
+        |lag: usize| weights.iter().zip(weights.iter().skip(lag)).map(|(a, b)| a * b).sum::<f32>();
+    6.0 - 8.0 * correlation(lag) + 2.0 * correlation(2 * lag)
+}
+
+/// The size that gives this ratio of the narrow differences' energy to the wide ones'.
+fn size_for(ratio: f32) -> f32 {
+    let (mut low, mut high) = (0.25, 1.0);
+    for _ in 0..8 {
+        let size = f32::midpoint(low, high);
+        *(if response(size, 1) / response(size, 2) > ratio { &mut low } else { &mut high }) = size;
+    }
+    low
+}
+
+/// A matrix's energy in the channels' mean, and in the rest.
+fn parts(products: &[[f32; 3]; 3]) -> [f32; 2] {
+    let shared = products.as_flattened().iter().sum::<f32>() / 3.0;
+    [shared, (0..3).map(|c| products[c][c]).sum::<f32>() - shared]
+}
+
+fn fit(blocks: &[Block], weight: impl Fn(&Block) -> f32) -> Grain {
+    let weighted: Vec<_> = blocks
+        .iter()
+        .map(|block| (block, weight(block)))
+        .filter(|(_, weight)| *weight > 0.0)
+        .collect();
+    let total = weighted.iter().map(|(_, weight)| weight).sum::<f32>() + 1e-6;
+    let mean = |value: &dyn Fn(&Block) -> f32| {
+        weighted.iter().map(|(block, weight)| weight * value(block)).sum::<f32>() / total
+    };
+    let wide = [0, 1, 2].map(|i| [0, 1, 2].map(|j| mean(&|block| block.wide[i][j])));
+    let sizes = [0, 1]
+        .map(|part| size_for(mean(&|block| block.narrow[part]) / (parts(&wide)[part] + 1e-14)));
+    let covariance = wide.map({
+        let gain = response(sizes[0], 2);
+        move |row| row.map(|product| product / gain)
+    });
+
+    // One curve of strength against level serves all channels, each with a factor of its own.
+    let (mut sums, mut expected) = ([0.0; KNOTS], [0.0; KNOTS]);
+    let overall = (0..3).map(|c| wide[c][c]).sum::<f32>() / 3.0 + 1e-14;
+    for (block, weight) in &weighted {
+        for (c, knot) in (0..3).flat_map(|c| (0..KNOTS).map(move |knot| (c, knot))) {
+            let distance = block.levels[c].clamp(0.0, 1.0) * (KNOTS - 1) as f32 - knot as f32;
+            // The long tail gives a level that no block has the strength of the nearest that do.
+            let nearness = weight / (1.0 + 3.0 * distance * distance).powi(3);
+            sums[knot] += nearness * block.wide[c][c] / overall;
+            expected[knot] += nearness;
+        }
+    }
+    let curve: [f32; KNOTS] =
+        std::array::from_fn(|knot| (sums[knot] + 1e-3) / (expected[knot] + 1e-3));
+    let variances = [0, 1, 2].map(|c| {
+        let factor =
+            covariance[c][c] / (mean(&|block| interpolate(&curve, block.levels[c])) + 1e-6);
+        curve.map(|point| point * factor)
+    });
+    Grain { variances, covariance, sizes }
+}
+
+/// Second differences across and down, for each inner pixel.
+type Differences = [[f32; 2 * INNER.0]; INNER.1];
+
+#[inline(always)]
+fn differences(samples: &Samples, lag: usize) -> Differences {
+    let mut out = [[0.0; 2 * INNER.0]; INNER.1];
+    for (y, out) in (2..).zip(&mut out) {
+        for (x, at) in (2..).zip(0..INNER.0) {
+            out[at] = samples[y][x - lag] + samples[y][x + lag] - 2.0 * samples[y][x];
+            out[INNER.0 + at] = samples[y - lag][x] + samples[y + lag][x] - 2.0 * samples[y][x];
+        }
+    }
+    out
+}
+
+#[inline(always)]
+fn mean_product(a: &Differences, b: &Differences) -> f32 {
+    let mut sums = [0.0; 2 * INNER.0];
+    for (a, b) in a.iter().zip(b) {
+        (0..2 * INNER.0).for_each(|at| sums[at] += a[at] * b[at]);
+    }
+    sums.iter().sum::<f32>() / (2 * INNER.0 * INNER.1) as f32
+}
+
+#[inline(always)]
+fn products(channels: &[Samples; 3], lag: usize) -> [[f32; 3]; 3] {
+    let [r, g, b] = [
+        differences(&channels[0], lag),
+        differences(&channels[1], lag),
+        differences(&channels[2], lag),
+    ];
+    let (rg, rb, gb) = (mean_product(&r, &g), mean_product(&r, &b), mean_product(&g, &b));
+    [[mean_product(&r, &r), rg, rb], [rg, mean_product(&g, &g), gb], [rb, gb, mean_product(&b, &b)]]
+}
+
+impl Block {
+    #[inline(always)]
+    fn measure(now: &Picture, place: Rect, before: Option<(&Picture, Rect)>) -> Self {
+        let mut noise = [[[0.0; OUTER.0]; OUTER.1]; 3];
+        // Two frames' sum has grain that owes nothing to that in their difference, so choosing
+        // blocks by it does not favour those that happen to be quiet.
+        let mut green = [[0.0; OUTER.0]; OUTER.1];
+        let mut levels = [0.0; 3];
+        for (c, noise) in noise.iter_mut().enumerate() {
+            for (y, noise) in noise.iter_mut().enumerate() {
+                noise.copy_from_slice(&now.planes[c].row(place.y + y)[place.x..][..OUTER.0]);
+                levels[c] += (noise[3] + noise[8]) / (2 * OUTER.1) as f32;
+                if c == 1 {
+                    green[y] = *noise;
+                }
+                if let Some((picture, was)) = before {
+                    let earlier = &picture.planes[c].row(was.y + y)[was.x..][..OUTER.0];
+                    for at in 0..OUTER.0 {
+                        green[y][at] += if c == 1 { earlier[at] } else { 0.0 };
+                        noise[at] = (noise[at] - earlier[at]) * std::f32::consts::FRAC_1_SQRT_2;
+                    }
+                }
+            }
+        }
+        let detail = differences(&green, 2);
+        // Where a channel is clipped, it shows no grain, however flat it is.
+        let clipped = levels[1] < 0.004 || levels[1] > 0.996;
+        let activity = if clipped { 1.0 } else { mean_product(&detail, &detail) };
+        Self { levels, wide: products(&noise, 2), narrow: parts(&products(&noise, 1)), activity }
+    }
+
+    fn energy(&self) -> f32 {
+        (0..3).map(|c| self.wide[c][c]).sum()
+    }
+}

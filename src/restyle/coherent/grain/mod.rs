@@ -1,0 +1,106 @@
+//! Grain: noise that is fresh on each frame, with a strength, a colour and a size.
+
+mod earlier;
+mod measure;
+mod synthesis;
+
+pub use self::earlier::Earlier;
+use super::held::Estimate;
+use crate::maths::{lerp, ramp};
+use crate::picture::LUMA;
+use crate::picture::filter::gaussian;
+
+/// Points on the curve of strength against brightness, from black to white.
+const KNOTS: usize = 5;
+
+#[derive(Clone, Default)]
+pub struct Grain {
+    /// For each channel, by that channel's own level.
+    variances: [[f32; KNOTS]; 3],
+    /// Of the channels, over all levels.
+    covariance: [[f32; 3]; 3],
+    /// Standard deviations of the Gaussians that give brightness and colour their size, in pixels.
+    sizes: [f32; 2],
+}
+
+impl Estimate for Grain {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        fn mixed<const N: usize>(a: [f32; N], b: [f32; N], t: f32) -> [f32; N] {
+            std::array::from_fn(|index| lerp(a[index], b[index], t))
+        }
+        // Grain that is hardly there has no say in the size.
+        let (here, there) = ((1.0 - t) * self.luma_variance(), t * other.luma_variance());
+        Self {
+            variances: [0, 1, 2].map(|c| mixed(self.variances[c], other.variances[c], t)),
+            covariance: [0, 1, 2].map(|c| mixed(self.covariance[c], other.covariance[c], t)),
+            sizes: mixed(self.sizes, other.sizes, there / (here + there).max(1e-20)),
+        }
+    }
+}
+
+/// Weights that give white noise a size and leave its variance alone.
+fn weights(size: f32) -> Vec<f32> {
+    let weights = gaussian(size);
+    let energy = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
+    weights.into_iter().map(|weight| weight / energy).collect()
+}
+
+impl Grain {
+    pub fn luma_variance(&self) -> f32 {
+        let terms = (0..9).map(|at| LUMA[at / 3] * LUMA[at % 3] * self.covariance[at / 3][at % 3]);
+        terms.sum::<f32>().max(0.0)
+    }
+
+    pub fn size(&self) -> f32 {
+        self.sizes[0]
+    }
+
+    /// Those that shape brightness (0) or colour (1).
+    pub fn weights(&self, part: usize) -> Vec<f32> {
+        weights(self.sizes[part])
+    }
+
+    /// What must be added to `own`, whose variance has been multiplied by `gains`, to reach this.
+    pub fn less(&self, own: &Self, gains: [f32; 3]) -> Self {
+        // Two measurements of the same grain never quite agree, and the root of their gap is large.
+        let lacking =
+            1.0 - ramp(own.luma_variance() * gains[1] / self.luma_variance().max(1e-20), 0.7, 0.9);
+        let variances = [0, 1, 2].map(|c| {
+            std::array::from_fn(|knot| {
+                lacking * (self.variances[c][knot] - gains[c] * own.variances[c][knot]).max(0.0)
+            })
+        });
+        Self { variances, ..*self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::picture::Picture;
+    use crate::restyle::Sample;
+
+    #[test]
+    fn grain_that_is_made_is_measured_again_while_the_picture_moves() {
+        for (variance, size) in [(4e-5, 0.3), (2e-4, 0.6), (6e-4, 0.9)] {
+            let covariance =
+                [0, 1, 2].map(|i| [0, 1, 2].map(|j| variance * if i == j { 1.0 } else { 0.7 }));
+            let made = Grain { variances: [[variance; KNOTS]; 3], covariance, sizes: [size; 2] };
+            let [before, now] = [0, 1].map(|frame| {
+                let stripes = |x: usize, y: usize| {
+                    [0.5 + 0.2 * ((x + 3 * frame) as f32 * 0.7).sin() * (y as f32 * 0.9).sin(); 3]
+                };
+                let mut picture = Picture::from_fn(160, 120, stripes);
+                let area = picture.bounds();
+                made.add(&mut picture, area, frame as u64, 1.0);
+                picture
+            });
+            let sample = Sample { picture: &now, weights: None };
+            let found = Grain::measure(sample, Some(Earlier::in_place(&before))).unwrap();
+            let ratio = found.luma_variance() / made.luma_variance();
+            assert!((0.8..1.2).contains(&ratio), "{ratio} at size {size}");
+            assert!((found.size() - size).abs() < 0.12, "{} for {size}", found.size());
+            assert!((found.covariance[0][1] / found.covariance[0][0] - 0.7).abs() < 0.08);
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Which lens turns the overlay's spectrum into the camera's.
+//!
+//! The two pictures differ in content too, so each candidate is allowed a gain, a tilt and a
+//! leaning towards some directions, at a price. Blur bends a spectrum in a way that those cannot.
+//! The result is a probability for each candidate, so it moves smoothly with the picture.
+
+use std::f32::consts::{LN_2, LOG2_E};
+
+use once_cell::sync::Lazy;
+use rustfft::num_complex::Complex32;
+
+use super::fourier::{FOURIER, TILE};
+use super::shape::{SIDE, Shape};
+use super::{Lens, Spectrum};
+use crate::maths::buffer::LINE;
+use crate::maths::lerp;
+use crate::maths::simd::*;
+use crate::picture::Plane;
+use crate::restyle::coherent::held::Estimate;
+
+/// The differences of content that are allowed for.
+const ALLOWANCES: usize = 6;
+/// How many independent measurements a spectrum counts as.
+const FREEDOM: f32 = 30.0;
+
+struct Candidates {
+    shapes: Vec<(Shape, f32)>,
+    kernels: Vec<Plane>,
+    /// For each band, each candidate's gain in power. Padded to whole vectors.
+    gains: Vec<Vec<f32>>,
+}
+
+static CANDIDATES: Lazy<Candidates> = Lazy::new(|| {
+    let shapes = Shape::all();
+    let kernels: Vec<_> = shapes.iter().map(|(shape, _)| shape.kernel(1.0)).collect();
+    let mut gains = vec![vec![1.0; shapes.len().next_multiple_of(LINE)]; FOURIER.bands.len()];
+    for (index, kernel) in kernels.iter().enumerate() {
+        let mut tile = [Complex32::ZERO; TILE * TILE];
+        kernel
+            .iter()
+            .enumerate()
+            .for_each(|(at, &weight)| tile[at / SIDE * TILE + at % SIDE].re = weight);
+        FOURIER.transform(&mut tile);
+        let pooled = FOURIER.pool_as_windowed(&tile.map(|value| value.norm_sqr()));
+        gains.iter_mut().zip(pooled).for_each(|(gains, gain)| gains[index] = gain.max(1e-7));
+    }
+    Candidates { shapes, kernels, gains }
+});
+
+/// A probability for each candidate. Those left out have none.
+#[derive(Clone)]
+pub struct Belief(Vec<f32>);
+
+impl Default for Belief {
+    fn default() -> Self {
+        Self(vec![1.0])
+    }
+}
+
+impl Estimate for Belief {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        let at = |belief: &Self, index: usize| belief.0.get(index).copied().unwrap_or(0.0);
+        let indices = 0..self.0.len().max(other.0.len());
+        Self(indices.map(|index| lerp(at(self, index), at(other, index), t)).collect())
+    }
+}
+
+/// One band of the fit.
+struct Observation {
+    sharp: f32,
+    seen: f32,
+    noise: f32,
+    weight: f32,
+    /// What one standard deviation of each allowance adds to the logarithm.
+    allowances: [f32; ALLOWANCES],
+}
+
+impl Belief {
+    /// Each spectrum comes with that of its grain. `likeness` says how alike the contents are.
+    pub fn fit(own: (&Spectrum, Spectrum), seen: (&Spectrum, Spectrum), likeness: f32) -> Self {
+        let bands = &FOURIER.bands;
+        let signal = |(total, noise): &(&Spectrum, Spectrum), band: usize| {
+            (total.0[band] - noise.0[band]).max(0.1 * noise.0[band])
+        };
+        let mut rings = vec![(0.0, 0.0); bands.len()];
+        for (index, band) in bands.iter().enumerate() {
+            rings[band.ring] = (rings[band.ring].0 + signal(&own, index), rings[band.ring].1 + 1.0);
+        }
+        let observe = |index: usize| {
+            let (band, noise) = (&bands[index], seen.1.0[index]);
+            let total = seen.0.0[index].max(noise);
+            // The overlay's edges run only partly as the real ones do. A flat one stands for a
+            // typical photograph.
+            let sharp = (signal(&own, index) * rings[band.ring].0 / rings[band.ring].1).sqrt()
+                + 2e-5 * (1.0 - likeness) / band.frequency.sqrt();
+            let [(sin2, cos2), (sin4, cos4)] =
+                [2.0, 4.0].map(|turns| (turns * band.angle).sin_cos());
+            let tilt = lerp(0.25, 0.06, likeness) * (band.frequency / 2.0).ln();
+            Observation {
+                sharp,
+                seen: total,
+                noise,
+                weight: (0.02 + 0.8 / band.len() as f32 + (0.4 * noise / total).powi(2)).recip(),
+                allowances: [3.0, tilt, 0.5 * cos2, 0.5 * sin2, 0.3 * cos4, 0.3 * sin4],
+            }
+        };
+        let observations: Vec<_> = (0..bands.len()).map(observe).collect();
+
+        let Candidates { shapes, gains, .. } = &*CANDIDATES;
+        let mut costs = vec![0.0; gains[0].len()];
+        dispatch!(level(), simd => score(simd, &observations, gains, &mut costs));
+        let log_probability = |(&(shape, prior), cost): (&(Shape, f32), &f32)| {
+            // Smooth content is easily taken for blur, unless the overlay shows what it should be.
+            let caution = (1.0 - likeness) * (shape.width() / 0.9).powi(2);
+            prior.ln() - caution - FREEDOM / 2.0 * (cost.max(0.0) + 0.1).ln()
+        };
+        let logs: Vec<f32> = shapes.iter().zip(&costs).map(log_probability).collect();
+        let best = logs.iter().copied().fold(f32::MIN, f32::max);
+        let total: f32 = logs.iter().map(|log| (log - best).exp()).sum();
+        Self(logs.iter().map(|log| (log - best).exp() / total).collect())
+    }
+
+    /// The mean of the candidates, each at a share `amount` of its size.
+    pub fn lens(&self, amount: f32) -> Lens {
+        if amount == 0.0 || self.0.len() == 1 {
+            return Lens { kernel: Plane::filled(1, 1, 1.0) };
+        }
+        let mut sum = Plane::filled(SIDE, SIDE, 0.0);
+        for (index, &probability) in self.0.iter().enumerate() {
+            // Shaving each share fades out the long shots, which would only widen the kernel.
+            let share = probability - 0.002;
+            if share > 0.0 {
+                let scaled = (amount < 1.0).then(|| CANDIDATES.shapes[index].0.kernel(amount));
+                let kernel = scaled.as_ref().unwrap_or(&CANDIDATES.kernels[index]);
+                sum.iter_mut().zip(kernel.iter()).for_each(|(sum, weight)| *sum += share * weight);
+            }
+        }
+        Lens::new(sum)
+    }
+}
+
+#[inline(always)]
+fn score<S: Simd>(simd: S, observations: &[Observation], gains: &[Vec<f32>], costs: &mut [f32]) {
+    for first in (0..costs.len()).step_by(lanes::<S>()) {
+        store::<S>(cost(simd, observations, gains, first), costs, first);
+    }
+}
+
+/// The least squared error of log power for one vector of candidates, by Gauss-Newton.
+#[inline(always)]
+fn cost<S: Simd>(
+    simd: S,
+    observations: &[Observation],
+    gains: &[Vec<f32>],
+    first: usize,
+) -> Floats<S> {
+    const COARSE_BANDS: usize = 10;
+    let zero = splat(simd, 0.0);
+    let mut taken = [zero; ALLOWANCES];
+    for (band, gains) in observations.iter().zip(gains).take(COARSE_BANDS) {
+        let ratio = (band.seen - band.noise).max(0.1 * band.noise) / band.sharp;
+        let step = LN_2 / (COARSE_BANDS as f32 * band.allowances[0]);
+        taken[0] = log2::<S>(splat(simd, ratio) / load(simd, gains, first)).mul_add(step, taken[0]);
+    }
+    let mut cost = zero;
+    for _ in 0..2 {
+        // The upper triangle of the normal equations, with their right side as a last column.
+        let mut normal = [[zero; ALLOWANCES + 1]; ALLOWANCES];
+        cost = zero;
+        for i in 0..ALLOWANCES {
+            (normal[i][i], normal[i][ALLOWANCES]) = (splat(simd, 1.0), -taken[i]);
+            cost = taken[i].mul_add(taken[i], cost);
+        }
+        for (band, gains) in observations.iter().zip(gains) {
+            let mut log = zero;
+            for (taken, allowance) in taken.iter().zip(band.allowances) {
+                log = taken.mul_add(allowance * LOG2_E, log);
+            }
+            let signal = exp2::<S>(log.min(60.0)) * load(simd, gains, first) * band.sharp;
+            let inverse = splat(simd, 1.0) / (signal + band.noise);
+            let (error, slope) = (log2::<S>(inverse * band.seen) * LN_2, signal * inverse);
+            let (pull, stiffness) = (slope * error * band.weight, slope * slope * band.weight);
+            cost = (error * band.weight).mul_add(error, cost);
+            for (i, row) in normal.iter_mut().enumerate() {
+                let stiffness = stiffness * band.allowances[i];
+                for (entry, allowance) in row.iter_mut().zip(band.allowances).skip(i) {
+                    *entry = stiffness.mul_add(allowance, *entry);
+                }
+                row[ALLOWANCES] = pull.mul_add(band.allowances[i], row[ALLOWANCES]);
+            }
+        }
+        for i in 0..ALLOWANCES {
+            let pivot = normal[i];
+            cost -= pivot[ALLOWANCES] * pivot[ALLOWANCES] / pivot[i];
+            for (j, row) in normal.iter_mut().enumerate().skip(i + 1) {
+                let factor = pivot[j] / pivot[i];
+                for (entry, above) in row.iter_mut().zip(pivot).skip(j) {
+                    *entry -= factor * above;
+                }
+            }
+        }
+        let mut step = [zero; ALLOWANCES];
+        for i in (0..ALLOWANCES).rev() {
+            let mut rest = normal[i][ALLOWANCES];
+            for (entry, step) in normal[i].iter().zip(step).skip(i + 1) {
+                rest -= *entry * step;
+            }
+            step[i] = rest / normal[i][i];
+            taken[i] += step[i];
+        }
+    }
+    cost
+}

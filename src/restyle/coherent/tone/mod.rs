@@ -1,0 +1,113 @@
+//! Tone: exposure, white balance, contrast and saturation, as one smooth map of colours.
+
+mod cube;
+mod likeness;
+mod swatches;
+
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat};
+
+pub use self::likeness::Likeness;
+pub use self::swatches::Swatches;
+use super::held::Estimate;
+use crate::maths::lerp;
+use crate::maths::moments::Affine;
+use crate::picture::Picture;
+
+/// No channel's contrast is stretched or squeezed by more than this.
+const STEEPEST: f32 = 4.0;
+/// Variance that is too faint to take a colour's direction from.
+const FAINT: f64 = 6e-5;
+
+/// For each output: weights on red, green and blue, on the bow of each, and a constant.
+/// A mix of two tones is the mix of their results.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Tone([[f32; 7]; 3]);
+
+/// Zero at black and white and beyond, so that a curve goes on straight outside them.
+#[inline(always)]
+fn bow(value: f32) -> f32 {
+    let bow = value * (1.0 - value);
+    if bow > 0.0 { bow } else { 0.0 }
+}
+
+impl Default for Tone {
+    fn default() -> Self {
+        Self::of_curves([[1.0, 0.0, 0.0]; 3])
+    }
+}
+
+impl Estimate for Tone {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        Self([0, 1, 2].map(|i| std::array::from_fn(|j| lerp(self.0[i][j], other.0[i][j], t))))
+    }
+}
+
+impl Tone {
+    /// From a slope, a bow and an offset for each channel.
+    fn of_curves(curves: [[f32; 3]; 3]) -> Self {
+        Self([0, 1, 2].map(|channel| {
+            let mut row = [0.0; 7];
+            [row[channel], row[3 + channel], row[6]] = curves[channel];
+            row
+        }))
+    }
+
+    /// A curve for each channel, through the two sets' matching quantiles.
+    fn fit_curves(from: &Swatches, to: &Swatches) -> Self {
+        Self::of_curves([0, 1, 2].map(|channel| {
+            let [x, y] = [from, to].map(|swatches| swatches.quantiles(|colour| colour[channel]));
+            let [x_mean, y_mean] = [&x, &y].map(|values| swatches::mean(values));
+            let bow_mean = swatches::mean(&x.map(bow));
+            let terms = Mat::from_fn(x.len(), 2, |i, j| [x[i] - x_mean, bow(x[i]) - bow_mean][j]);
+            let wanted = Col::from_fn(x.len(), |i| (y[i] - y_mean) - (x[i] - x_mean));
+            // Where the quantiles are too close to tell, the curve keeps to a slope of 1.
+            let ridge = Mat::from_fn(2, 2, |i, j| if i == j { [2e-4, 6e-4][i] } else { 0.0 });
+            let normal = terms.transpose() * &terms + ridge;
+            let change = normal.partial_piv_lu().solve(terms.transpose() * wanted);
+            let slope = (1.0 + change[0]).clamp(STEEPEST.recip(), STEEPEST);
+            // A deeper bow would turn the curve back on itself.
+            let depth = change[1].clamp(-0.9 * slope, 0.9 * slope);
+            [slope, depth, y_mean - slope * x_mean - depth * bow_mean]
+        }))
+    }
+
+    /// Curves, and then the least change that gives the right covariance.
+    fn fit(from: &Swatches, to: &Swatches) -> Self {
+        // A lamp or a glint that the overlay has nothing like must not colour it.
+        let to = to.within_range_of(&from.mapped(&Self::fit_curves(from, to)));
+        let curves = Self::fit_curves(from, &to);
+        let [curved, to] = [&from.mapped(&curves), &to].map(|set| set.moments().with_ridge(FAINT));
+        Self(Affine::monge_kantorovich(&curved, &to, 0.0).colour_rows().map(|row| {
+            let mut mixed: [f32; 7] =
+                std::array::from_fn(|j| (0..3).map(|i| row[i] * curves.0[i][j]).sum());
+            mixed[6] += row[3];
+            mixed
+        }))
+    }
+
+    pub fn scaled(&self, amount: f32) -> Self {
+        Self::default().mix(self, amount)
+    }
+
+    #[inline(always)]
+    pub fn map(&self, [r, g, b]: [f32; 3]) -> [f32; 3] {
+        let (r2, g2, b2) = (bow(r), bow(g), bow(b));
+        let dot = |w: &[f32; 7]| {
+            (w[0] * r + w[1] * g + w[2] * b) + (w[3] * r2 + w[4] * g2 + w[5] * b2) + w[6]
+        };
+        [dot(&self.0[0]), dot(&self.0[1]), dot(&self.0[2])]
+    }
+
+    pub fn apply(&self, picture: &mut Picture) {
+        if *self != Self::default() {
+            let tone = *self;
+            picture.map_colours(move |colour| tone.map(colour));
+        }
+    }
+
+    /// How much each channel rises with grey, in the middle.
+    pub fn slopes(&self) -> [f32; 3] {
+        self.0.map(|row| row[..3].iter().sum())
+    }
+}

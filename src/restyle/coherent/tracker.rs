@@ -1,0 +1,207 @@
+//! Follows the camera's look for one overlay, from frame to frame.
+
+use super::Options;
+use super::detail::{CompactNetwork, Features};
+use super::grain::{Earlier, Grain};
+use super::held::{Held, LONGEST_HOLD};
+use super::lens::{Belief, Lens, Spectrum, Spread};
+use super::survey::{Request, Survey};
+use super::tone::{Likeness, Swatches, Tone};
+use crate::maths::lerp;
+use crate::nn::EngineError;
+use crate::picture::{Picture, Rect};
+use crate::restyle::{Feedback, Patch, Reference, Sample};
+
+/// The share of the way that each estimate moves in a frame: over an overlay that is only loosely
+/// like what it covers, whose measurements wander, and over one that is very like it.
+const TONE_RATES: (f32, f32) = (0.08, 0.35);
+const LENS_RATES: (f32, f32) = (0.25, 0.55);
+const GRAIN_RATE: f32 = 0.15;
+
+#[derive(Default)]
+pub struct Tracker {
+    tone: Held<Tone>,
+    trust: Held<f32>,
+    lens: Held<Belief>,
+    real_grain: Held<Grain>,
+    own_grain: Held<Grain>,
+    /// Whether the grain has been measured between two frames, which beats any guess from one.
+    has_seen_grain_move: bool,
+    features: Features,
+    /// Of the real thing, and the serial number if that is a style.
+    real: Option<(Option<u64>, Survey)>,
+    previous: Option<Patch>,
+    time: Option<f64>,
+}
+
+/// What the later stages need to know about this frame.
+#[derive(Clone, Copy, Default)]
+pub struct Frame {
+    pub measuring: bool,
+    pub style: Option<u64>,
+    likeness: Likeness,
+}
+
+/// The present match, for `stats`.
+pub struct Report {
+    pub trust: f32,
+    /// What white and mid grey become.
+    pub white: [f32; 3],
+    pub grey: [f32; 3],
+    pub lens: Spread,
+    /// The standard deviation of the camera's luma, and of the Gaussian that gives its size.
+    pub grain: f32,
+    pub grain_size: f32,
+}
+
+impl Tracker {
+    /// Whether it still knows anything of use at this stream time.
+    pub fn is_fresh(&self, time: f64) -> bool {
+        self.time.is_some_and(|then| (time - then).abs() < f64::from(LONGEST_HOLD))
+    }
+
+    /// Updates the grain and the lens.
+    pub(super) fn observe(
+        &mut self,
+        content: Sample,
+        real: Sample,
+        reference: Reference,
+        area: Rect,
+        options: Options,
+    ) -> Frame {
+        let style = if let Reference::Style(style) = reference { Some(style) } else { None };
+        let serial = style.map(|style| style.serial);
+        let elapsed = self.time.replace(options.time).map(|then| (options.time - then).abs());
+        if options.hold && elapsed.is_some() {
+            return Frame { style: serial, ..Frame::default() };
+        }
+        self.age(elapsed.unwrap_or(0.0) as f32);
+
+        let amounts = options.amounts;
+        let previous = self.previous.take();
+        let earlier = |picture: fn(&Patch) -> &Picture| {
+            previous.as_ref().map(|patch| Earlier::between(picture(patch), patch.area, area))
+        };
+        let real_earlier = match style {
+            Some(style) => style.previous.as_ref().map(Earlier::in_place),
+            None => earlier(|patch| &patch.camera),
+        };
+        let whole = Sample { weights: None, ..real };
+        let for_grain = if matches!(reference, Reference::Beneath) { whole } else { real };
+        let wants_grain = amounts.grain + amounts.blur + amounts.detail > 0.0;
+        let survey = |sample, grain| {
+            let grain = wants_grain.then_some(grain);
+            Survey::of(Request { sample, grain, spectrum: amounts.blur > 0.0 })
+        };
+        let own_earlier = earlier(Patch::overlay);
+        let kept = self.real.take().filter(|(kept, survey)| {
+            serial.is_some()
+                && *kept == serial
+                && survey.spectrum.is_some()
+                && survey.grain.is_some()
+        });
+        let (own, seen) = rayon::join(
+            || survey(content, (content, own_earlier)),
+            || kept.map_or_else(|| survey(real, (for_grain, real_earlier)), |(_, survey)| survey),
+        );
+
+        let sufficiency = own.sufficiency.min(seen.sufficiency);
+        let mut likeness = Likeness::between(&own.swatches, &seen.swatches).scaled(sufficiency);
+        if matches!(reference, Reference::Surroundings) {
+            likeness = Likeness::default();
+        }
+        if style.is_some() || !real_earlier.is_some_and(|earlier| earlier.is_same_as(real.picture))
+        {
+            self.update_grain(&own, &seen, own_earlier.is_some());
+        }
+        if let (Some(own), Some(seen)) = (&own.spectrum, &seen.spectrum) {
+            let [own, seen] = [(own, &self.own_grain), (seen, &self.real_grain)]
+                .map(|(spectrum, grain)| (spectrum, Spectrum::of_grain(grain.shown())));
+            let quality = likeness.full.max(sufficiency * seen.0.evidence(&seen.1));
+            let rate = lerp(LENS_RATES.0, LENS_RATES.1, likeness.full);
+            self.lens.update(quality, rate, || Belief::fit(own, seen, likeness.full));
+        }
+        self.real = Some((serial, seen));
+        if style.is_some() {
+            // The user has said that this is the look.
+            likeness = Likeness { full: sufficiency, light: 0.0 };
+        }
+        Frame { measuring: true, style: serial, likeness }
+    }
+
+    fn age(&mut self, seconds: f32) {
+        self.tone.age(seconds);
+        self.trust.age(seconds);
+        self.lens.age(seconds);
+    }
+
+    /// Not for a repeated frame, in which no grain moves.
+    fn update_grain(&mut self, own: &Survey, seen: &Survey, between_frames: bool) {
+        if between_frames && !std::mem::replace(&mut self.has_seen_grain_move, true) {
+            (self.own_grain, self.real_grain) = Default::default();
+        }
+        for (held, survey) in [(&mut self.own_grain, own), (&mut self.real_grain, seen)] {
+            if let Some(grain) = &survey.grain {
+                held.update(1.0, GRAIN_RATE, || grain.clone());
+            }
+        }
+    }
+
+    /// Updates the tone, from an overlay that already has the camera's lens.
+    pub(super) fn match_tone(&mut self, content: Sample, frame: Frame) {
+        let Some((_, seen)) = self.real.as_ref().filter(|_| frame.measuring) else { return };
+        let (likeness, quality) = (frame.likeness, frame.likeness.quality());
+        let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full.powi(4));
+        self.tone.update(quality, rate, || likeness.tone(&Swatches::of(content), &seen.swatches));
+        self.trust.update(1.0, rate, || quality * quality);
+    }
+
+    /// What the network would add to `content`.
+    pub(super) fn change(
+        &mut self,
+        network: &dyn CompactNetwork,
+        content: Sample,
+        real: Sample,
+        frame: Frame,
+        feedback: Feedback,
+    ) -> Result<Picture, EngineError> {
+        let real = (frame.likeness.quality() > 0.0).then_some((real, frame.style));
+        network.change(content, real, feedback, &mut self.features)
+    }
+
+    pub(super) fn remember(&mut self, patch: Patch) {
+        self.previous = Some(patch);
+    }
+
+    pub fn tone(&self) -> Tone {
+        *self.tone.shown()
+    }
+
+    /// How far the real pixels are a guide to the overlay's detail. Next to nothing counts as nothing.
+    pub(super) fn trust(&self) -> f32 {
+        ((self.trust.shown() - 0.02) / 0.98).max(0.0)
+    }
+
+    pub(super) fn lens(&self, amount: f32) -> Lens {
+        self.lens.shown().lens(amount)
+    }
+
+    /// What the overlay lacks, once it has been through `lens` and `tone`.
+    pub(super) fn grain(&self, lens: &Lens, tone: &Tone) -> Grain {
+        let own = self.own_grain.shown();
+        let through_lens = lens.gain_on(&own.weights(0));
+        self.real_grain.shown().less(own, tone.slopes().map(|slope| slope * slope * through_lens))
+    }
+
+    pub fn report(&self) -> Report {
+        let (tone, grain) = (self.tone(), self.real_grain.shown());
+        Report {
+            trust: self.trust(),
+            white: tone.map([1.0; 3]),
+            grey: tone.map([0.5; 3]),
+            lens: self.lens(1.0).spread(),
+            grain: grain.luma_variance().sqrt(),
+            grain_size: grain.size(),
+        }
+    }
+}
