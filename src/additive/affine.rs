@@ -2,6 +2,7 @@
 
 use super::samples::Stretch;
 use super::{Samples, Solution};
+use crate::maths::{at_least, at_most};
 use crate::picture::Plane;
 
 /// The objective ignores contrast, and a flat grey often minimises it. The authors escape by
@@ -21,10 +22,8 @@ pub fn solve(samples: &Samples, constraint_weight: f32) -> Solution {
         let channel_loss = |channel: usize| {
             let [y, floor, ceiling] =
                 [proposal, &reach.floor, &reach.ceiling].map(|picture| &picture.planes[channel]);
-            let clamp = |target: f32, floor: f32, ceiling: f32| {
-                let raised = if target > floor { target } else { floor };
-                if raised < ceiling { raised } else { ceiling }
-            };
+            let clamp =
+                |target: f32, floor: f32, ceiling: f32| at_most(at_least(target, floor), ceiling);
             let stretch = Stretch::of([y, floor, ceiling], weights, |[y, floor, ceiling]| {
                 clamp(gain * y + offset, floor, ceiling)
             });

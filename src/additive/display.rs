@@ -1,10 +1,11 @@
 //! The optics: the eye gets the scene's light through the glass, plus the display's.
 
-use crate::maths::simd::*;
+use crate::maths::simd::vectorised;
+use crate::maths::{at_least, at_most};
+use crate::picture::Picture;
 use crate::picture::transfer::Transfer;
-use crate::picture::{Picture, Plane};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Display {
     /// Light at the eye for each unit that the camera reports, by channel.
     pub transmittance: [f32; 3],
@@ -40,73 +41,78 @@ impl Display {
         (self.peak - self.black).max(0.0)
     }
 
+    pub(super) fn is_tinted(&self) -> bool {
+        self.transmittance != [self.transmittance[0]; 3]
+    }
+
+    /// Replaces a channel's code values by those seen with the display dark, or fully `lit`.
+    pub(super) fn to_bound(self, channel: usize, lit: bool, codes: &mut [f32]) {
+        let (share, added) =
+            (self.transmittance[channel], self.black + if lit { self.range() } else { 0.0 });
+        self.camera.decode_all(codes);
+        vectorised!(codes.iter_mut().for_each(move |light| *light = *light * share + added));
+        self.camera.encode_all(codes);
+    }
+
     pub fn reach(&self, scene: &Picture) -> Reach {
-        let (mut floor, mut ceiling) = (scene.clone(), scene.clone());
-        // Brighter than SDR's white could not be previewed.
-        let white = if self.camera.is_sdr() { 1.0 } else { f32::MAX };
-        for ((floor, ceiling), share) in
-            floor.planes.iter_mut().zip(&mut ceiling.planes).zip(self.transmittance)
-        {
-            self.camera.decode_all(floor);
-            floor.combine([], |light, []| light.max(0.0) * share + self.black);
-            ceiling.combine([floor], |_, [floor]| (floor + self.range()).min(white).max(floor));
-            self.camera.encode_all(floor);
-            self.camera.encode_all(ceiling);
+        let bound = |lit| {
+            Picture::from_planes(|channel| {
+                let mut plane = scene.planes[channel].clone();
+                plane.combine([], |code, []| at_least(code, 0.0));
+                self.to_bound(channel, lit, &mut plane);
+                plane
+            })
+        };
+        let (floor, mut ceiling) = (bound(false), bound(true));
+        if self.camera.is_sdr() {
+            // Brighter than white could not be previewed.
+            for (ceiling, floor) in ceiling.planes.iter_mut().zip(&floor.planes) {
+                ceiling.combine([floor], |ceiling, [floor]| at_least(at_most(ceiling, 1.0), floor));
+            }
         }
         Reach { floor, ceiling }
     }
 
-    /// Replaces `scene` by the view of it with the display dark.
-    pub fn show_nothing(&self, view: View, scene: &mut Picture) {
-        for (plane, share) in scene.planes.iter_mut().zip(self.transmittance) {
-            if view != View::Combined {
-                plane.fill(0.0);
-                continue;
+    /// Replaces a run of the scene by the view of it with the display dark.
+    pub fn show_nothing(&self, view: View, scene: [&mut [f32]; 3]) {
+        for (channel, scene) in scene.into_iter().enumerate() {
+            if view == View::Combined {
+                self.to_bound(channel, false, scene)
+            } else {
+                scene.fill(0.0)
             }
-            self.camera.decode_all(plane);
-            plane.combine([], |light, []| light * share + self.black);
-            self.camera.encode_all(plane);
         }
     }
 
-    /// Replaces `scene` by the view of it with the display aiming for `target` (eq. 7).
-    pub fn show(&self, view: View, scene: &mut Picture, target: &Picture, alpha: Option<&Plane>) {
-        for ((scene, target), share) in
-            scene.planes.iter_mut().zip(&target.planes).zip(self.transmittance)
-        {
-            dispatch!(level(), simd => self.show_channel(simd, view, share, scene, target, alpha.map(|alpha| &**alpha)));
-        }
-    }
-
-    #[inline(always)]
-    fn show_channel<S: Simd>(
-        self,
-        simd: S,
-        view: View,
-        share: f32,
-        scene: &mut [f32],
-        target: &[f32],
-        alpha: Option<&[f32]>,
-    ) {
-        let range = self.range();
-        for at in (0..scene.len()).step_by(lanes::<S>()) {
-            let floor =
-                self.camera.decode(simd, load_some(simd, scene, at)).mul_add(share, self.black);
-            let target = load_some(simd, target, at);
-            let coverage = alpha.map_or(
-                splat(simd, 1.0),
-                #[inline(always)]
-                |alpha| load_some(simd, alpha, at),
-            );
-            let added = (self.camera.decode(simd, target) - floor.max(0.0)).max(0.0).min(range);
-            let out = match view {
-                View::Combined => self.camera.encode(simd, added.mul_add(coverage, floor)),
-                View::Residual => {
-                    self.panel.encode(simd, added * coverage * range.max(1e-9).recip())
+    /// Replaces a run of the scene by the view of it with the display aiming for `target` (eq. 7),
+    /// which is left spoilt.
+    pub fn show(&self, view: View, scene: [&mut [f32]; 3], target: [&mut [f32]; 3], alpha: &[f32]) {
+        let (range, black) = (self.range(), self.black);
+        // A scene below black is a matter of coding, which no real light need make up for.
+        let darkest = if view == View::Residual { 0.0 } else { f32::MIN };
+        // How much of the scene's light the view holds, and of the display's.
+        let [of_floor, by_alpha, regardless] = match view {
+            View::Combined => [1.0, 1.0, 0.0],
+            View::Residual => [0.0, range.max(1e-9).recip(), 0.0],
+            View::Error => [1.0, 0.0, 1.0],
+        };
+        for ((scene, target), share) in scene.into_iter().zip(target).zip(self.transmittance) {
+            self.camera.decode_all(scene);
+            self.camera.decode_all(target);
+            vectorised!({
+                for ((scene, &target), &alpha) in scene.iter_mut().zip(&*target).zip(alpha) {
+                    let floor = *scene * share + black;
+                    let added = at_most(at_least(target - at_least(floor, darkest), 0.0), range);
+                    *scene = of_floor * floor + added * (by_alpha * alpha + regardless);
                 }
-                View::Error => (self.camera.encode(simd, floor + added) - target).abs() * coverage,
-            };
-            store_some::<S>(out, scene, at);
+            });
+            if view == View::Residual { self.panel } else { self.camera }.encode_all(scene);
+            if view == View::Error {
+                self.camera.encode_all(target);
+                for ((seen, target), alpha) in scene.iter_mut().zip(&*target).zip(alpha) {
+                    *seen = (*seen - target).abs() * alpha;
+                }
+            }
         }
     }
 }

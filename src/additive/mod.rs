@@ -4,11 +4,15 @@
 //! reach over the scene. The methods differ in how they choose the gain and the offset.
 
 mod affine;
+mod bounds;
+mod bytes;
 mod display;
 mod perceptual;
 mod samples;
 mod solution;
 
+pub use self::bounds::Bounds;
+pub use self::bytes::ByteDisplay;
 pub use self::display::{Display, View};
 pub use self::samples::{Fit, Samples};
 pub use self::solution::Solution;

@@ -228,7 +228,7 @@ fn score_cell<S: Simd>(
                     f32x16::splat(simd, ceiling - wanted),
                     f32x16::splat(simd, wanted),
                 );
-                for (sums, gain) in sums.iter_mut().zip(GAINS) {
+                for (sums, gain) in sums.iter_mut().zip(&GAINS) {
                     let error = base.mul_add(gain - 1.0, offsets).max(lowest).min(highest);
                     let weighted = error * weight;
                     *sums = [
@@ -245,7 +245,7 @@ fn score_cell<S: Simd>(
         let (share, mean) = (count.recip(), wanted_sum / count);
         let variance = (wanted_squares * share - mean * mean).max(0.0);
         flatness += (2.0 * variance + FAINT).recip();
-        for ((score, added), sums) in scores.iter_mut().zip(&mut added).zip(sums) {
+        for ((score, added), sums) in scores.iter_mut().zip(&mut added).zip(&sums) {
             let shift = sums[0] * share;
             let ghost = (sums[1] * share - shift * shift).max(0.0);
             let covariance = sums[2] * share - shift * mean;
@@ -259,7 +259,7 @@ fn score_cell<S: Simd>(
     }
     let weight = count / (3.0 * total);
     let mut out = [[0.0; LEVELS]; GAINS.len()];
-    for ((out, score), added) in out.iter_mut().zip(scores).zip(added) {
+    for ((out, &score), &added) in out.iter_mut().zip(&scores).zip(&added) {
         let unseen = (-added + margin).max(0.0) * LEGIBLE.recip();
         *out = (unseen.mul_add(unseen * 6.0, score) * weight).to_array();
     }

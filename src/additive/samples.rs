@@ -20,6 +20,7 @@ pub struct Samples {
     pub(super) is_cut_out: bool,
     /// The frame's diagonal, in samples.
     pub(super) frame_size: f32,
+    spacing: usize,
 }
 
 /// How well a solution does.
@@ -49,29 +50,42 @@ impl Samples {
         read: impl Fn(Rect) -> (Picture, Picture, Option<Plane>) + Sync,
     ) -> Self {
         let (width, height) = (item.width.div_ceil(spacing), item.height.div_ceil(spacing));
-        let sample_row = |y: usize| {
-            let (scene, proposal, alpha) = read(Rect {
-                y: item.y + (2 * y + 1) * item.height / (2 * height),
-                height: 1,
-                ..item
-            });
-            let sample = |x: usize| {
-                let run = x * item.width / width..(x + 1) * item.width / width;
-                // Staggered, so that stripes cannot hide between samples.
-                let mut at = run.start + (3 * x + 5 * y) % run.len();
-                // Thin strokes must not be missed either.
-                if let Some(alpha) = &alpha {
-                    at = run.fold(at, |best, at| if alpha[at] > alpha[best] { at } else { best });
+        let columns: Vec<_> = (0..=width).map(|x| x * item.width / width).collect();
+        let (mut scene, mut proposal) =
+            (Picture::scratch(width, height), Picture::scratch(width, height));
+        let mut weights = Plane::filled(width, height, 1.0);
+        let rows: Vec<_> =
+            scene.rows_mut().zip(proposal.rows_mut()).zip(weights.chunks_mut(width)).collect();
+        rows.into_par_iter().enumerate().with_min_len(8).for_each(
+            |(y, ((scene, proposal), weights))| {
+                let row = Rect {
+                    y: item.y + (2 * y + 1) * item.height / (2 * height),
+                    height: 1,
+                    ..item
+                };
+                let (scene_row, proposal_row, alpha) = read(row);
+                let place = |(x, run): (usize, &[usize])| {
+                    // Staggered, so that stripes cannot hide between samples.
+                    let at = run[0] + (3 * x + 5 * y) % 16 * (run[1] - run[0]) / 16;
+                    // Thin strokes must not be missed either.
+                    let best = |alpha: &Plane| {
+                        (run[0]..run[1])
+                            .fold(at, |best, at| if alpha[at] > alpha[best] { at } else { best })
+                    };
+                    alpha.as_ref().map_or(at, best)
+                };
+                let places: Vec<_> = columns.windows(2).enumerate().map(place).collect();
+                let sources = scene_row.planes.iter().chain(&proposal_row.planes).chain(&alpha);
+                for (out, source) in scene.into_iter().chain(proposal).chain([weights]).zip(sources)
+                {
+                    out.iter_mut().zip(&places).for_each(|(out, &at)| *out = source[at]);
                 }
-                (scene.at(at), proposal.at(at), alpha.as_ref().map_or(1.0, |alpha| alpha[at]))
-            };
-            (0..width).map(sample).collect::<Vec<_>>()
-        };
-        let rows: Vec<_> = (0..height).into_par_iter().with_min_len(8).map(sample_row).collect();
-        let weights = Plane::from_fn(width, height, |x, y| rows[y][x].2);
+            },
+        );
         Self {
-            reach: display.reach(&Picture::from_fn(width, height, |x, y| rows[y][x].0)),
-            proposal: Picture::from_fn(width, height, |x, y| rows[y][x].1),
+            reach: display.reach(&scene),
+            proposal,
+            spacing,
             is_cut_out: item != frame || weights.iter().any(|&alpha| alpha < 0.5),
             weights,
             frame_size: (frame.width as f32).hypot(frame.height as f32) / spacing as f32,
@@ -84,16 +98,19 @@ impl Samples {
 
     /// The covered part of the proposal, small, for finding cuts in it.
     pub fn thumbnail(&self, width: usize, height: usize) -> Picture {
-        let bounds = self.proposal.bounds();
-        Picture::thumbnail(width, height, |y| {
-            self.proposal.crop(Rect { y: y * bounds.height / height, height: 1, ..bounds })
+        let factor = (self.proposal.width() / width).clamp(1, 2);
+        Picture::from_planes(|channel| {
+            self.proposal.planes[channel].shrunk(factor).stretched(width, height)
         })
     }
 
-    pub fn fit(&self, solution: &Solution, spacing: usize) -> Fit {
+    pub fn fit(&self, solution: &Solution) -> Fit {
         let bounds = self.proposal.bounds();
         let mut seen = self.proposal.clone();
-        solution.widened(bounds.width).apply(bounds, bounds, bounds, &mut seen);
+        let solution = solution.widened(bounds.width);
+        for row in bounds.tiles(bounds.width, 1) {
+            solution.apply(bounds, bounds, row, seen.row_mut(row.y));
+        }
         let mut missed = Plane::filled(bounds.width, bounds.height, 0.0);
         let mut error = 0.0;
         for (channel, seen) in seen.planes.iter_mut().enumerate() {
@@ -119,7 +136,7 @@ impl Samples {
                 |[missed, weight]| if missed > NOTICEABLE { weight } else { 0.0 },
             );
         Fit {
-            pixels: total * (spacing * spacing) as f32,
+            pixels: total * (self.spacing * self.spacing) as f32,
             n_psnr: -10.0 * (error as f32 / (3.0 * total)).max(1e-10).log10(),
             out_of_reach: missed as f32 / total,
         }

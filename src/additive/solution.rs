@@ -2,7 +2,7 @@
 
 use crate::maths::lerp;
 use crate::maths::simd::vectorised;
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Plane, Rect};
 
 #[derive(Clone)]
 pub struct Solution {
@@ -18,6 +18,9 @@ impl Default for Solution {
 }
 
 impl Solution {
+    /// The gain is applied in steps of one over this, which 8-bit arithmetic can follow exactly.
+    pub(super) const GAIN_STEPS: f32 = 256.0;
+
     pub fn uniform(gain: f32, offset: f32) -> Self {
         Self { gain, offsets: Plane::filled(1, 1, offset) }
     }
@@ -37,25 +40,29 @@ impl Solution {
 
     /// The same, ready to be applied to an item of this width.
     pub fn widened(&self, width: usize) -> Self {
-        Self { gain: self.gain, offsets: self.offsets.stretched(width, self.offsets.height()) }
+        Self {
+            gain: (self.gain * Self::GAIN_STEPS).round() / Self::GAIN_STEPS,
+            offsets: self.offsets.stretched(width, self.offsets.height()),
+        }
     }
 
-    /// Turns the proposal into the target where `tile` meets `part` of `item`.
+    /// Turns the proposal into the target where `run`, which is one row, meets `part` of `item`.
     /// It must have been widened to the item.
-    pub fn apply(&self, item: Rect, part: Rect, tile: Rect, proposal: &mut Picture) {
-        let shared = part.intersection(tile);
-        for y in shared.rows().filter(|_| !shared.is_empty()) {
-            let (above, below, t) = self.offsets.rows_around(y - item.y, item.height);
-            let [above, below] = [above, below].map(|row| &row[shared.within(item).columns()]);
-            for plane in &mut proposal.planes {
-                let row = &mut plane.row_mut(y - tile.y)[shared.within(tile).columns()];
-                let gain = self.gain;
-                vectorised!({
-                    for ((value, &above), &below) in row.iter_mut().zip(above).zip(below) {
-                        *value = gain * *value + lerp(above, below, t);
-                    }
-                });
-            }
+    pub fn apply(&self, item: Rect, part: Rect, run: Rect, proposal: [&mut [f32]; 3]) {
+        let shared = part.intersection(run);
+        if shared.is_empty() {
+            return;
         }
+        let (above, below, t) = self.offsets.rows_around(run.y - item.y, item.height);
+        let [above, below] = [above, below].map(|row| &row[shared.within(item).columns()]);
+        let gain = self.gain;
+        vectorised!({
+            for row in proposal {
+                let row = &mut row[shared.within(run).columns()];
+                for ((value, &above), &below) in row.iter_mut().zip(above).zip(below) {
+                    *value = gain * *value + lerp(above, below, t);
+                }
+            }
+        });
     }
 }

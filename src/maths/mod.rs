@@ -10,6 +10,17 @@ pub fn lerp(from: f32, to: f32, t: f32) -> f32 {
     from + (to - from) * t
 }
 
+/// `f32::max` without its care for NaN, so that it is one instruction.
+#[inline(always)]
+pub fn at_least(value: f32, floor: f32) -> f32 {
+    if value > floor { value } else { floor }
+}
+
+#[inline(always)]
+pub fn at_most(value: f32, ceiling: f32) -> f32 {
+    if value < ceiling { value } else { ceiling }
+}
+
 /// Rises smoothly from 0 at `low` to 1 at `high`.
 #[inline(always)]
 pub fn ramp(value: f32, low: f32, high: f32) -> f32 {

@@ -91,6 +91,42 @@ pub fn store_some<S: Simd>(vector: Floats<S>, values: &mut [f32], at: usize) {
     rest.copy_from_slice(&padded[..rest.len()]);
 }
 
+/// Replaces each value by a function of it.
+#[inline(always)]
+pub fn map_all<S: Simd>(simd: S, values: &mut [f32], map: impl Fn(Floats<S>) -> Floats<S>) {
+    let mut vectors = values.chunks_exact_mut(lanes::<S>());
+    for vector in &mut vectors {
+        store::<S>(map(load(simd, vector, 0)), vector, 0);
+    }
+    let rest = vectors.into_remainder();
+    if !rest.is_empty() {
+        store_some::<S>(map(load_some(simd, rest, 0)), rest, 0);
+    }
+}
+
+/// Replaces each value by a function of it and of its fellow in `others`.
+#[inline(always)]
+pub fn zip_all<S: Simd>(
+    simd: S,
+    values: &mut [f32],
+    others: &[f32],
+    map: impl Fn(Floats<S>, Floats<S>) -> Floats<S>,
+) {
+    let mut others = others[..values.len()].chunks_exact(lanes::<S>());
+    let mut vectors = values.chunks_exact_mut(lanes::<S>());
+    for (vector, other) in (&mut vectors).zip(&mut others) {
+        store::<S>(map(load(simd, vector, 0), load(simd, other, 0)), vector, 0);
+    }
+    let rest = vectors.into_remainder();
+    if !rest.is_empty() {
+        store_some::<S>(
+            map(load_some(simd, rest, 0), load_some(simd, others.remainder(), 0)),
+            rest,
+            0,
+        );
+    }
+}
+
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const f32) {
@@ -125,13 +161,10 @@ pub fn exp2<S: Simd>(x: Floats<S>) -> Floats<S> {
     let x = x.max(-100.0);
     let rounded = x + ROUNDER;
     let t = (x - (rounded - ROUNDER)) * LN_2;
-    let series = t
-        .mul_add(1.0 / 720.0, 1.0 / 120.0)
-        .mul_add(t, 1.0 / 24.0)
-        .mul_add(t, 1.0 / 6.0)
-        .mul_add(t, 0.5)
-        .mul_add(t, 1.0)
-        .mul_add(t, 1.0);
+    // In pairs of terms, which need not wait for each other.
+    let square = t * t;
+    let high = square.mul_add(1.0 / 720.0, t.mul_add(1.0 / 120.0, 1.0 / 24.0));
+    let series = high.mul_add(square, t.mul_add(1.0 / 6.0, 0.5)).mul_add(square, t + 1.0);
     (series.bitcast::<S::i32s>() + (rounded.bitcast::<S::i32s>() << 23)).bitcast()
 }
 

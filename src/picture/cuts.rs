@@ -46,19 +46,19 @@ fn compare(before: &Picture, now: &Picture) -> Change {
     let (before, now) = (before.luma(), now.luma());
     let blown = now.iter().filter(|&&luma| luma > 0.9).count() > now.len() / 2;
     let brighter = shifts.iter().all(|&shift| shift > 0.1);
-    let unlike = mismatch(&before, &now);
-    if brighter && (blown || unlike < 0.5) {
+    let unlike = !is_shifted(&before, &now);
+    if brighter && (blown || !unlike) {
         Change::Flash
-    } else if unlike > 0.5 || shifts.iter().any(|shift| shift.abs() > 0.12) {
+    } else if unlike || shifts.iter().any(|shift| shift.abs() > 0.12) {
         Change::Cut
     } else {
         Change::None
     }
 }
 
-/// The detail that no shift explains, over all the detail: 0 for one picture, 0.7 for unrelated ones.
+/// Whether some shift explains half of the detail; in unrelated pictures, 0.7 of it is left.
 /// Absolute differences keep a small bright light from counting for much.
-fn mismatch(before: &Plane, now: &Plane) -> f32 {
+fn is_shifted(before: &Plane, now: &Plane) -> bool {
     let detail = |luma: &Plane| {
         let mut detail = luma.blurred(3.0);
         detail.combine([luma], |broad, [luma]| (luma - broad).clamp(-0.08, 0.08));
@@ -73,5 +73,6 @@ fn mismatch(before: &Plane, now: &Plane) -> f32 {
         let total = Plane::sum_of([&before, &now], |[a, b]| a.abs() + b.abs() + 0.006);
         (Plane::sum_of([&before, &now], |[a, b]| (a - b).abs()) / total) as f32
     };
-    Rect::sized(2 * SEARCH + 1, 2 * SEARCH + 1).tiles(1, 1).map(at_shift).fold(1.0, f32::min)
+    let shifts = Rect::sized(2 * SEARCH + 1, 2 * SEARCH + 1).tiles(1, 1);
+    [inner].into_iter().chain(shifts).any(|shift| at_shift(shift) < 0.5)
 }

@@ -42,7 +42,7 @@ fn sum_rows<S: Simd>(simd: S, terms: &[(&[f32], f32)], out: &mut [f32]) {
                 *sum = load(simd, row, index * lanes::<S>()).mul_add(weight, *sum);
             }
         }
-        for (index, sum) in sums.into_iter().enumerate() {
+        for (index, &sum) in sums.iter().enumerate() {
             store::<S>(sum, out, at + index * lanes::<S>());
         }
     }

@@ -63,21 +63,6 @@ impl Picture {
         picture
     }
 
-    /// Each row is the picture of one row that `row` gives, averaged down to `width`.
-    pub fn thumbnail(width: usize, height: usize, row: impl Fn(usize) -> Self + Sync) -> Self {
-        Self::from_rows(width, height, |y, outs| {
-            for (plane, out) in row(y).planes.iter().zip(outs) {
-                for (x, mean) in out.iter_mut().enumerate() {
-                    let start = x * plane.len() / width;
-                    let run = &plane[start..((x + 1) * plane.len() / width).max(start + 1)];
-                    // Eight samples of a long run are enough.
-                    let some = run.iter().step_by(run.len().div_ceil(8));
-                    *mean = some.clone().sum::<f32>() / some.len() as f32;
-                }
-            }
-        })
-    }
-
     pub fn width(&self) -> usize {
         self.planes[0].width()
     }
@@ -88,6 +73,17 @@ impl Picture {
 
     pub fn bounds(&self) -> Rect {
         self.planes[0].bounds()
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, y: usize) -> [&mut [f32]; 3] {
+        self.planes.each_mut().map(|plane| plane.row_mut(y))
+    }
+
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = [&mut [f32]; 3]> {
+        let width = self.width();
+        let [r, g, b] = self.planes.each_mut().map(|plane| plane.chunks_mut(width));
+        r.zip(g).zip(b).map(|((r, g), b)| [r, g, b])
     }
 
     /// The colour of a pixel, counted along the rows.
@@ -156,16 +152,19 @@ impl Picture {
 
     /// Maps every colour by three rows, each of three weights and an offset.
     pub fn transform(&mut self, rows: &[[f32; 4]; 3]) {
-        self.map_colours(|[r, g, b]| {
+        let rows = *rows;
+        self.map_colours(move |[r, g, b]| {
             let dot = |row: &[f32; 4]| row[0] * r + row[1] * g + row[2] * b + row[3];
             [dot(&rows[0]), dot(&rows[1]), dot(&rows[2])]
         });
     }
 
-    pub fn map_colours(&mut self, map: impl Fn([f32; 3]) -> [f32; 3] + Sync) {
+    pub fn map_colours(&mut self, map: impl Fn([f32; 3]) -> [f32; 3] + Copy + Sync) {
         let [r, g, b] = self.planes.each_mut().map(|plane| plane.par_chunks_mut(plane::JOB));
         (r, g, b).into_par_iter().for_each(|(r, g, b)| {
             crate::maths::simd::vectorised!({
+                // A copy of its own, which no store can change.
+                let map = map;
                 for ((r, g), b) in r.iter_mut().zip(g.iter_mut()).zip(b.iter_mut()) {
                     [*r, *g, *b] = map([*r, *g, *b]);
                 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use rayon::prelude::*;
 
 use super::Rect;
-use crate::maths::buffer::Buffer;
+use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::lerp;
 use crate::maths::simd::vectorised;
 
@@ -107,33 +107,48 @@ impl Plane {
         others: [&Self; N],
         f: impl Fn(f32, [f32; N]) -> f32 + Sync,
     ) {
-        self.par_chunks_mut(JOB).enumerate().for_each(|(job, samples)| {
+        let combine = |(job, samples): (usize, &mut [f32])| {
+            let others =
+                others.map(|other| other[job * JOB..][..samples.len()].as_chunks::<LINE>());
+            let (lines, rest) = samples.as_chunks_mut::<LINE>();
             vectorised!({
-                let others: [&[f32]; N] =
-                    std::array::from_fn(|n| &others[n][job * JOB..][..samples.len()]);
-                for i in 0..samples.len() {
-                    samples[i] = f(samples[i], std::array::from_fn(|n| others[n][i]));
+                for (index, line) in lines.iter_mut().enumerate() {
+                    let others: [&[f32; LINE]; N] = std::array::from_fn(|n| &others[n].0[index]);
+                    // Through a copy, or each store might change what `f` has borrowed.
+                    let mut copy = *line;
+                    for (at, sample) in copy.iter_mut().enumerate() {
+                        *sample = f(*sample, std::array::from_fn(|n| others[n][at]));
+                    }
+                    *line = copy;
                 }
-            })
-        });
+            });
+            for (at, sample) in rest.iter_mut().enumerate() {
+                *sample = f(*sample, others.map(|(_, rest)| rest[at]));
+            }
+        };
+        match self.len() {
+            ..=JOB => combine((0, self)),
+            _ => self.par_chunks_mut(JOB).enumerate().for_each(combine),
+        }
     }
 
     /// The sum over all samples of a function of that sample in each of `planes`.
     pub fn sum_of<const N: usize>(planes: [&Self; N], f: impl Fn([f32; N]) -> f32) -> f64 {
-        const LANES: usize = 16;
+        const LANES: usize = 32;
         let len = planes[0].len();
         let block_sum = |start: usize| {
             let block = planes.map(|plane| &plane[start..len.min(start + 256 * LANES)]);
-            let (whole, rest) =
-                (block.map(|b| b.as_chunks::<LANES>().0), block.map(|b| b.as_chunks::<LANES>().1));
-            let mut sums = [0.0; LANES];
-            vectorised!({
+            let whole = block.map(|samples| samples.as_chunks::<LANES>().0);
+            let rest = block.map(|samples| samples.as_chunks::<LANES>().1);
+            let sums = vectorised!({
+                let mut sums = [0.0; LANES];
                 for i in 0..whole[0].len() {
                     let chunks: [&[f32; LANES]; N] = std::array::from_fn(|n| &whole[n][i]);
                     for (lane, sum) in sums.iter_mut().enumerate() {
                         *sum += f(std::array::from_fn(|n| chunks[n][lane]));
                     }
                 }
+                sums
             });
             let rest = (0..rest[0].len()).map(|i| f(rest.map(|samples| samples[i])));
             sums.into_iter().chain(rest).map(f64::from).sum::<f64>()
@@ -143,6 +158,20 @@ impl Plane {
 
     pub fn sum(&self) -> f32 {
         Self::sum_of([self], |[value]| value) as f32
+    }
+
+    /// The lowest and the highest sample.
+    pub fn range(&self) -> (f32, f32) {
+        // As integers in the same order, which vectorise where floats would not.
+        let ordered = |bits: i32| bits ^ (bits >> 31 & i32::MAX);
+        let (low, high) = vectorised!({
+            let (mut low, mut high) = (i32::MAX, i32::MIN);
+            for value in self.iter().map(|value| ordered(value.to_bits() as i32)) {
+                (low, high) = (low.min(value), high.max(value));
+            }
+            (low, high)
+        });
+        [low, high].map(|value| f32::from_bits(ordered(value) as u32)).into()
     }
 
     /// The two rows that row `y` of `height` falls between, and how far it is from the first.

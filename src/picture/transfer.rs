@@ -38,6 +38,20 @@ mod hlg {
     pub const WHITE: f32 = 3.179_550_7;
 }
 
+/// Gives the usual kind of curve a loop of its own, with no choice left in it.
+macro_rules! map_by_curve {
+    ($curve:ident.$direction:ident, $values:expr) => {
+        dispatch!(level(), simd => match $curve {
+            Transfer::Linear => {}
+            Transfer::Power { gamma, offset, knee, slope } => {
+                let power = Transfer::Power { gamma, offset, knee, slope };
+                map_all(simd, $values, #[inline(always)] move |v| power.$direction(simd, v));
+            }
+            other => map_all(simd, $values, #[inline(always)] move |v| other.$direction(simd, v)),
+        })
+    };
+}
+
 impl Transfer {
     pub const SRGB: Self = Self::Power { gamma: 2.4, offset: 0.055, knee: 0.04045, slope: 12.92 };
     /// With BT.2020's digits, for which the two pieces meet.
@@ -56,7 +70,7 @@ impl Transfer {
     }
 
     #[inline(always)]
-    pub fn decode<S: Simd>(self, _: S, signed_code: Floats<S>) -> Floats<S> {
+    fn decode<S: Simd>(self, _: S, signed_code: Floats<S>) -> Floats<S> {
         let code = signed_code.abs();
         let light = match self {
             Self::Linear => code,
@@ -79,7 +93,7 @@ impl Transfer {
     }
 
     #[inline(always)]
-    pub fn encode<S: Simd>(self, _: S, signed_light: Floats<S>) -> Floats<S> {
+    fn encode<S: Simd>(self, _: S, signed_light: Floats<S>) -> Floats<S> {
         let light = signed_light.abs();
         let code = match self {
             Self::Linear => light,
@@ -101,18 +115,11 @@ impl Transfer {
     }
 
     pub fn decode_all(self, values: &mut [f32]) {
-        dispatch!(level(), simd => map_all(simd, values, #[inline(always)] |v| self.decode(simd, v)));
+        map_by_curve!(self.decode, values);
     }
 
     pub fn encode_all(self, values: &mut [f32]) {
-        dispatch!(level(), simd => map_all(simd, values, #[inline(always)] |v| self.encode(simd, v)));
-    }
-}
-
-#[inline(always)]
-fn map_all<S: Simd>(simd: S, values: &mut [f32], map: impl Fn(Floats<S>) -> Floats<S>) {
-    for at in (0..values.len()).step_by(lanes::<S>()) {
-        store_some::<S>(map(load_some(simd, values, at)), values, at);
+        map_by_curve!(self.encode, values);
     }
 }
 

@@ -1,22 +1,21 @@
 //! The distribution of one channel.
 
-const BINS: usize = 1024;
-
 /// Values beyond 0..1 count as its ends.
-pub struct Histogram {
+pub struct Histogram<const BINS: usize> {
     /// The share of the weight below each bin, and 1 at the end.
     below: Vec<f32>,
 }
 
-fn place(value: f32) -> f32 {
-    value.clamp(0.0, 1.0) * (BINS - 1) as f32 + 0.5
-}
+impl<const BINS: usize> Histogram<BINS> {
+    #[inline(always)]
+    fn place(value: f32) -> f32 {
+        value.clamp(0.0, 1.0) * (BINS - 1) as f32 + 0.5
+    }
 
-impl Histogram {
     /// Of values and their weights.
     pub fn of(samples: impl Iterator<Item = (f32, f32)>) -> Self {
         let mut below = vec![0.0; BINS + 1];
-        samples.for_each(|(value, weight)| below[place(value) as usize + 1] += weight);
+        samples.for_each(|(value, weight)| below[Self::place(value) as u32 as usize + 1] += weight);
         (1..=BINS).for_each(|bin| below[bin] += below[bin - 1]);
         let total = below[BINS].max(f32::MIN_POSITIVE);
         below.iter_mut().for_each(|share| *share /= total);
@@ -25,7 +24,7 @@ impl Histogram {
 
     /// The share of the weight below `value`, and half of that at it.
     pub fn rank(&self, value: f32) -> f32 {
-        crate::maths::interpolate(&self.below, place(value) / BINS as f32)
+        crate::maths::interpolate(&self.below, Self::place(value) / BINS as f32)
     }
 
     /// The value that a share `rank` of the weight lies below.

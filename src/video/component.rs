@@ -9,6 +9,7 @@ use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
 
 use super::v210;
 use crate::maths::simd::vectorised;
+use crate::maths::{at_least, at_most};
 
 #[derive(Clone, Copy)]
 pub(super) struct Component {
@@ -63,6 +64,11 @@ impl Component {
     pub fn samples(&self, columns: &Range<usize>) -> Range<usize> {
         let halvings = self.subsampling[0];
         columns.start >> halvings..columns.end.div_ceil(1 << halvings)
+    }
+
+    /// Its bits in the word, if it is one whole byte of four.
+    pub fn byte_of_four(&self) -> Option<u32> {
+        (self.word == 4 && self.depth == 8 && self.span == 255.0).then(|| 0xff << self.shift)
     }
 
     /// The bytes of a row that hold samples.
@@ -122,9 +128,7 @@ impl Component {
         let mask: u32 = (1 << self.depth) - 1;
         vectorised!({
             for (word, value) in words.as_chunks_mut::<N>().0.iter_mut().zip(values) {
-                let code = value * self.span + self.zero;
-                let code = if code > 0.0 { code } else { 0.0 };
-                let code = if code < mask as f32 { code } else { mask as f32 };
+                let code = at_most(at_least(value * self.span + self.zero, 0.0), mask as f32);
                 self.insert(word, self.in_order::<N>((code + ROUNDER).to_bits() & mask), mask);
             }
         });

@@ -96,6 +96,17 @@ impl Format {
         self.info.height() as usize
     }
 
+    /// From one code value to the next, where white is 1.
+    pub fn step(&self) -> f32 {
+        (-(self.info.comp_depth(0) as f32)).exp2()
+    }
+
+    /// For full-range RGB in pixels of four bytes: the bits of red, green and blue in each.
+    pub fn packing(&self) -> Option<[u32; 3]> {
+        let byte = |index: usize| self.colours[index].byte_of_four();
+        (self.model == Model::Rgb).then(|| Some([byte(0)?, byte(1)?, byte(2)?]))?
+    }
+
     pub fn is_interlaced(&self, buffer: &gst::BufferRef) -> bool {
         use gst_video::prelude::*;
         match self.info.interlace_mode() {

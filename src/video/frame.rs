@@ -101,6 +101,25 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
         }
     }
 
+    /// The alpha bits that all of `rows` have in each column, and those that any of them has.
+    pub fn read_alpha_bits(&self, rows: Range<usize>, in_all: &mut [f32], in_any: &mut [f32]) {
+        let Some(alpha) = &self.format.alpha else { return };
+        let len = alpha.row_bytes(self.bounds.width);
+        let (mut all, mut any) = (vec![0xff_u8; len], vec![0_u8; len]);
+        for span in rows.filter_map(|y| self.span(alpha, y)) {
+            let (row, all, any) =
+                (&self.planes[alpha.plane].as_ref()[span], &mut all[..], &mut any[..]);
+            vectorised!(
+                all.iter_mut()
+                    .zip(any)
+                    .zip(row)
+                    .for_each(|((all, any), byte)| (*all, *any) = (*all & byte, *any | byte))
+            );
+        }
+        alpha.read(&all, 0, in_all);
+        alpha.read(&any, 0, in_any);
+    }
+
     pub fn read_luma_row(&self, y: usize, x: usize, out: &mut [f32]) {
         if self.format.model != Model::Rgb {
             return self.read_samples(&self.format.colours[0], y, x, out);
@@ -126,14 +145,26 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
         })
     }
 
-    /// A small picture of the whole, from a few of its rows.
+    /// The bytes of a row, for a format that has a [`Format::packing`].
+    pub fn packed_row(&self, y: usize) -> &[u8] {
+        &self.planes[0].as_ref()[self.span(&self.format.colours[0], y).unwrap_or_default()]
+    }
+
+    /// A small picture of the whole. It is made from a few rows, so it costs little.
     pub fn thumbnail(&self, width: usize, height: usize) -> Picture {
-        let rows = |y| Rect {
-            y: (2 * y + 1) * self.bounds.height / (2 * height),
-            height: 1,
-            ..self.bounds
-        };
-        Picture::thumbnail(width, height, |y| self.read(rows(y)))
+        let (mut thumbnail, mut line) =
+            (Picture::scratch(width, height), Picture::scratch(self.bounds.width, 1));
+        let run = (self.bounds.width / width).clamp(1, 16);
+        let starts: Vec<_> = (0..width).map(|x| x * self.bounds.width / width).collect();
+        for (y, outs) in thumbnail.rows_mut().enumerate() {
+            self.read_row((2 * y + 1) * self.bounds.height / (2 * height), 0, line.row_mut(0));
+            for (out, plane) in outs.into_iter().zip(&line.planes) {
+                for (mean, &start) in out.iter_mut().zip(&starts) {
+                    *mean = plane[start..][..run].iter().sum::<f32>() / run as f32;
+                }
+            }
+        }
+        thumbnail
     }
 }
 
@@ -142,6 +173,11 @@ impl FrameMut<'_> {
         if let Some(span) = self.span(component, y) {
             component.write(&mut self.planes[component.plane][span], first, values);
         }
+    }
+
+    pub fn packed_row_mut(&mut self, y: usize) -> &mut [u8] {
+        let span = self.span(&self.format.colours[0], y).unwrap_or_default();
+        &mut self.planes[0][span]
     }
 
     /// Runs `work` in parallel on bands of `rows`, each with its own part of the frame.

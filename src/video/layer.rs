@@ -1,11 +1,14 @@
 //! A side input as it lies on the main frame: placed, scaled and in the frame's colour space.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::axis::{Axis, Taps};
 use super::colour::Conversion;
 use super::{Field, Format, Frame, Readable};
 use crate::maths::simd::vectorised;
+use crate::maths::{at_least, at_most};
 use crate::picture::filter::weighted_sum;
 use crate::picture::regions::{CELL, connected};
 use crate::picture::{Picture, Plane, Rect};
@@ -136,6 +139,22 @@ impl<'a> Layer<'a> {
         }
     }
 
+    /// For each column, something at most and something at least the alpha of all these rows.
+    fn alpha_range(&self, rows: Range<usize>, width: usize) -> (Plane, Plane) {
+        let [mut lowest, mut highest] = [1.0, 0.0].map(|value| Plane::filled(width, 1, value));
+        if self.key.is_none() && !self.is_mask {
+            self.source.read_alpha_bits(rows, &mut lowest, &mut highest);
+            return (lowest, highest);
+        }
+        let mut row = Plane::scratch(width, 1);
+        for y in rows {
+            self.source_alpha_row(y, 0, &mut row);
+            lowest.combine([&row], |lowest, [alpha]| at_most(lowest, alpha));
+            highest.combine([&row], |highest, [alpha]| at_least(highest, alpha));
+        }
+        (lowest, highest)
+    }
+
     pub fn coverage(&self) -> Coverage {
         if !self.has_alpha() || self.bounds().is_empty() {
             return Coverage {
@@ -145,21 +164,9 @@ impl<'a> Layer<'a> {
         }
         let Rect { width, height, .. } = self.source.bounds;
         let scan = |top: usize| {
-            let (mut row, mut highest, mut lowest) =
-                (Plane::scratch(width, 1), Plane::filled(width, 1, 0.0), u32::MAX);
-            for y in top..height.min(top + CELL) {
-                self.source_alpha_row(y, 0, &mut row);
-                // Alpha is never negative, so its bits are in order, and integers vectorise better.
-                vectorised!({
-                    for (highest, alpha) in highest.iter_mut().zip(row.iter()) {
-                        *highest = f32::from_bits(highest.to_bits().max(alpha.abs().to_bits()));
-                        lowest = lowest.min(alpha.abs().to_bits());
-                    }
-                });
-            }
-            let cells: Vec<bool> =
-                highest.chunks(CELL).map(|cell| cell.iter().any(|&alpha| alpha > 0.0)).collect();
-            (cells, f32::from_bits(lowest) > 0.999)
+            let (lowest, highest) = self.alpha_range(top..height.min(top + CELL), width);
+            let any = |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha > 0.0));
+            (highest.chunks(CELL).map(any).collect::<Vec<_>>(), lowest.range().0 > 0.999)
         };
         let (cells, opaque): (Vec<_>, Vec<_>) =
             (0..height).into_par_iter().step_by(CELL).map(scan).unzip();
@@ -188,6 +195,13 @@ impl<'a> Layer<'a> {
             Plane::filled(shown.width, shown.height, 1.0)
         };
         surrounded(alpha, shown, area)
+    }
+
+    /// Its own frame, if that covers `frame` pixel for pixel in the same colours.
+    pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
+        let same = self.bounds() == frame && self.source.bounds == frame && self.is_exact();
+        let unmoved = self.axes.iter().all(|axis| axis.nearest(0) == 0 && axis.nearest(1) <= 1);
+        (same && unmoved && self.conversion.is_none()).then_some(&self.source)
     }
 
     /// Any part of the frame, as this layer covers it.

@@ -11,7 +11,7 @@ mod v210;
 
 pub use self::format::{FORMATS, Format};
 pub use self::frame::{Frame, FrameMut};
-pub use self::layer::{Cutout, Layer, Placement};
+pub use self::layer::{Coverage, Cutout, Layer, Placement};
 pub use self::mapping::{Field, Readable, Writable};
 
 #[derive(Debug, thiserror::Error)]

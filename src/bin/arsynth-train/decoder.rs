@@ -17,40 +17,19 @@ struct Recipe {
     rate: f64,
     /// Side and number of the crops in a batch.
     crops: (usize, usize),
+    /// Of the closed-form fit that training starts from.
+    ridge: f64,
     perceptual_weight: f64,
     /// The perceptual loss costs several times the rest, so it joins this far through the run.
     perceptual_from: f64,
 }
 
+#[rustfmt::skip]
 const RECIPES: [Recipe; 4] = [
-    Recipe {
-        steps: 300,
-        rate: 1e-4,
-        crops: (64, 4),
-        perceptual_weight: 1e-3,
-        perceptual_from: 0.0,
-    },
-    Recipe {
-        steps: 12000,
-        rate: 4e-3,
-        crops: (48, 8),
-        perceptual_weight: 1e-3,
-        perceptual_from: 0.85,
-    },
-    Recipe {
-        steps: 6000,
-        rate: 4e-3,
-        crops: (64, 6),
-        perceptual_weight: 2e-3,
-        perceptual_from: 0.6,
-    },
-    Recipe {
-        steps: 6000,
-        rate: 4e-3,
-        crops: (80, 4),
-        perceptual_weight: 3e-3,
-        perceptual_from: 0.4,
-    },
+    Recipe { steps: 300, rate: 3e-5, crops: (64, 4), ridge: 3e-3, perceptual_weight: 2e-4, perceptual_from: 0.0 },
+    Recipe { steps: 8000, rate: 6e-4, crops: (48, 8), ridge: 1e-2, perceptual_weight: 2e-4, perceptual_from: 0.85 },
+    Recipe { steps: 8000, rate: 5e-4, crops: (64, 6), ridge: 1e-2, perceptual_weight: 5e-4, perceptual_from: 0.8 },
+    Recipe { steps: 14000, rate: 4e-4, crops: (96, 3), ridge: 1e-2, perceptual_weight: 1e-3, perceptual_from: 0.8 },
 ];
 
 pub struct DecoderTask<'a> {
@@ -129,7 +108,7 @@ impl Task for DecoderTask<'_> {
 
     /// From the deepest layer out, each is fitted to give back what its mirror image was given.
     fn initialise(&self, rng: &mut StdRng) -> Result<()> {
-        let count = if self.encoder.len() > 5 { 160 } else { 64 };
+        let count = if self.encoder.len() > 5 { 100 } else { 64 };
         let pictures = self.batch(rng, (self.recipe.crops.0, count))?;
         let mut features = forward(&self.encoder, &pictures)?;
         for (layer, depth) in self.decoder.iter().zip((0..self.encoder.len()).rev()) {
@@ -137,7 +116,7 @@ impl Task for DecoderTask<'_> {
                 layer,
                 &features,
                 &forward(&self.encoder[..depth], &pictures)?,
-                crate::optimiser::k("RIDGE", 1e-3),
+                self.recipe.ridge,
             )?;
             features = layer.forward(&features)?;
         }
@@ -149,17 +128,11 @@ impl Task for DecoderTask<'_> {
             got.to_kind(Kind::Float).mse_loss(&wanted.to_kind(Kind::Float), Reduction::Mean)
         };
 
-        let pictures = self.batch(
-            rng,
-            (
-                crate::optimiser::k("SIDE", self.recipe.crops.0 as f64) as usize,
-                crate::optimiser::k("COUNT", self.recipe.crops.1 as f64) as usize,
-            ),
-        )?;
+        let pictures = self.batch(rng, self.recipe.crops)?;
         let features = forward(&self.encoder, &pictures.to_kind(self.options.precision()))?;
         let output = forward(&self.decoder, &features)?;
         let mut loss = error(&output, &pictures);
-        if progress >= crate::optimiser::k("FROM", self.recipe.perceptual_from) {
+        if progress >= self.recipe.perceptual_from {
             let wanted = forward(&self.loss_network[self.encoder.len()..], &features)?;
             let weight = self.options.perceptual_weight.unwrap_or(self.recipe.perceptual_weight);
             loss += error(&forward(&self.loss_network, &output)?, &wanted) * weight;

@@ -13,6 +13,10 @@ use tch::{Kind, Tensor};
 const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const IMAGENET_SPREAD: [f32; 3] = [0.229, 0.224, 0.225];
 
+/// Subtracted too. Near the mean, these networks hardly tell one flat grey from another, and no
+/// decoder can bring back what they drop. Well below it, they follow brightness closely.
+const DARKENING: f64 = 1.0;
+
 pub struct Encoder {
     /// Three in VGG16, four in VGG19.
     pub third_block: usize,
@@ -64,7 +68,11 @@ impl Encoder {
             .map(|rgb| Tensor::from_slice(&rgb).view([1, 3, 1, 1]).to_device(batch.device()));
         let first = &mut layers[0];
         first.weight /= spread;
-        first.bias -= (&first.weight * mean).flatten(1, 3).sum_dim_intlist(1, false, Kind::Float);
+        first.bias -= (&first.weight * (mean + DARKENING)).flatten(1, 3).sum_dim_intlist(
+            1,
+            false,
+            Kind::Float,
+        );
         Ok(Self { third_block, layers })
     }
 

@@ -1,5 +1,7 @@
 //! Trains the models of smilestyle.
 
+mod camera;
+mod compact;
 mod decoder;
 mod encoder;
 mod files;
@@ -7,6 +9,7 @@ mod least_squares;
 mod leaves;
 mod optimiser;
 mod pictures;
+mod shots;
 mod training;
 
 use std::path::PathBuf;
@@ -15,6 +18,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use tch::{Device, Kind};
 
+use self::compact::CompactTask;
 use self::decoder::DecoderTask;
 use self::pictures::Pictures;
 
@@ -39,6 +43,9 @@ struct Options {
     /// Steps of gradient descent [default: as for the built-in model].
     #[arg(long)]
     steps: Option<u64>,
+    /// Simulated shots to train the compact network on. Each takes 0.3 MB.
+    #[arg(long, value_name = "COUNT", default_value_t = 4000, value_parser = clap::value_parser!(u64).range(8..=100_000))]
+    shots: u64,
     /// The peak learning rate [default: as for the built-in model].
     #[arg(long, value_name = "RATE")]
     learning_rate: Option<f64>,
@@ -61,6 +68,8 @@ struct Options {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Architecture {
+    /// The small network of method=coherent
+    Compact,
     /// The decoder from relu1_1, for method=wct and adain
     #[value(name = "vgg-1")]
     Vgg1,
@@ -109,6 +118,7 @@ fn main() -> Result<()> {
     };
     let vgg = |depth| training::run(&DecoderTask::new(depth, &pictures, &options)?, &options);
     match options.model {
+        Architecture::Compact => training::run(&CompactTask::new(&pictures, &options)?, &options),
         Architecture::Vgg1 => vgg(1),
         Architecture::Vgg2 => vgg(2),
         Architecture::Vgg3 => vgg(3),

@@ -11,10 +11,6 @@ const MOMENTUM: f64 = 0.9;
 /// How long squared gradients are remembered.
 const MEMORY: f64 = 0.99;
 
-pub fn k(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 pub struct Optimiser {
     parameters: Vec<Parameter>,
     steps_done: Tensor,

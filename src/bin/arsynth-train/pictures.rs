@@ -27,14 +27,8 @@ pub struct Pictures {
 
 impl Pictures {
     pub fn generated(seed: u64) -> Self {
-        let paint = |index| {
-            let picture =
-                leaves::paint(&mut StdRng::seed_from_u64(!seed.rotate_left(32) ^ index as u64));
-            let side = picture.width() as u32;
-            RgbImage::from_fn(side, side, |x, y| {
-                Rgb(picture.at((y * side + x) as usize).map(|v| (v * 255.0).round() as u8))
-            })
-        };
+        let rng = |index: usize| StdRng::seed_from_u64(!seed.rotate_left(32) ^ index as u64);
+        let paint = |index| to_image(&leaves::paint(&mut rng(index)));
         Self::split((0..GENERATED).into_par_iter().map(paint).collect())
     }
 
@@ -117,6 +111,20 @@ fn crop(picture: &RgbImage, side: usize, rng: &mut StdRng) -> Picture {
             .map(|(at, len)| reflect(at as isize, len) as u32);
         picture.get_pixel(x, y).0.map(|value| f32::from(value) / 255.0)
     })
+}
+
+pub fn to_image(picture: &Picture) -> RgbImage {
+    let width = picture.width() as u32;
+    RgbImage::from_fn(width, picture.height() as u32, |x, y| {
+        Rgb(picture.at((y * width + x) as usize).map(|value| (value * 255.0).round() as u8))
+    })
+}
+
+pub fn from_image(image: &RgbImage) -> Picture {
+    let colour = |x: usize, y: usize| {
+        image.get_pixel(x as u32, y as u32).0.map(|value| f32::from(value) / 255.0)
+    };
+    Picture::from_fn(image.width() as usize, image.height() as usize, colour)
 }
 
 pub fn stack<'a>(

@@ -12,6 +12,7 @@ mod effect;
 mod imp;
 mod proposal;
 mod settings;
+mod view;
 
 use gst::prelude::*;
 

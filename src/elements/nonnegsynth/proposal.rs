@@ -4,29 +4,43 @@ use std::path::Path;
 
 use crate::elements::device::Device;
 use crate::nn::EngineError;
+use crate::picture::Rect;
 use crate::picture::regions::disjoint;
-use crate::picture::{Picture, Rect};
-use crate::video::{Cutout, FrameMut, Layer};
+use crate::video::{Coverage, Cutout, Frame, FrameMut, Layer};
 
-pub enum Proposal<'a> {
-    Linked(Box<Layer<'a>>),
-    #[cfg_attr(not(feature = "torch"), allow(dead_code))]
-    Generated(Picture),
+pub struct Proposal<'a> {
+    source: Source<'a>,
+    /// A box around each separate thing in it.
+    pub items: Vec<Rect>,
+    is_opaque: bool,
 }
 
-impl Proposal<'_> {
-    /// A box around each separate thing in it.
-    pub fn items(&self) -> Vec<Rect> {
-        match self {
-            Self::Linked(layer) => disjoint(layer.coverage().parts),
-            Self::Generated(picture) => vec![picture.bounds()],
-        }
+enum Source<'a> {
+    Linked(Box<Layer<'a>>),
+    #[cfg(feature = "torch")]
+    Generated(crate::picture::Picture),
+}
+
+impl<'a> Proposal<'a> {
+    pub fn linked(layer: Layer<'a>) -> Self {
+        let Coverage { parts, opaque } = layer.coverage();
+        Self { source: Source::Linked(layer.into()), items: disjoint(parts), is_opaque: opaque }
     }
 
     pub fn read(&self, area: Rect) -> Cutout {
-        match self {
-            Self::Linked(layer) => layer.read(area),
-            Self::Generated(picture) => Cutout { colour: picture.crop(area), alpha: None },
+        match &self.source {
+            Source::Linked(layer) => layer.read(area),
+            #[cfg(feature = "torch")]
+            Source::Generated(picture) => Cutout { colour: picture.crop(area), alpha: None },
+        }
+    }
+
+    /// Its own frame, if that is opaque and lies on `frame` pixel for pixel.
+    pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
+        match &self.source {
+            Source::Linked(layer) => layer.as_frame(frame).filter(|_| self.is_opaque),
+            #[cfg(feature = "torch")]
+            Source::Generated(_) => None,
         }
     }
 }
@@ -41,7 +55,8 @@ impl Generator {
     }
 
     pub fn propose(&mut self, scene: &FrameMut) -> Result<Proposal<'static>, EngineError> {
-        self.0.propose(&scene.read(scene.bounds)).map(Proposal::Generated)
+        let source = Source::Generated(self.0.propose(&scene.read(scene.bounds))?);
+        Ok(Proposal { source, items: vec![scene.bounds], is_opaque: true })
     }
 }
 

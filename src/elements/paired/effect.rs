@@ -4,6 +4,9 @@ use crate::nn::EngineError;
 use crate::nn::model::ModelError;
 use crate::video::{Field, Format, FrameMut, Layer, Placement, Readable, VideoError};
 
+/// Makes the stats of a frame, if anyone asks for them.
+pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
+
 pub trait Effect: Send {
     /// Whether frames go out as they came in, given the side pads that exist.
     fn is_passthrough(&self, _sides: &[&str]) -> bool {
@@ -11,11 +14,7 @@ pub trait Effect: Send {
     }
 
     /// Changes a frame, or a field, in place. Returns what was measured.
-    fn process(
-        &mut self,
-        frame: &mut FrameMut,
-        inputs: &Inputs,
-    ) -> Result<gst::Structure, EffectError>;
+    fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError>;
 
     /// Drops all history.
     fn reset(&mut self);

@@ -13,7 +13,7 @@ use super::feed::Span;
 use super::flush::Flushes;
 use super::pads::{MainPad, SidePad};
 use super::stream::{Pairing, Stream};
-use super::{Effect, EffectError};
+use super::{Effect, EffectError, Stats};
 use crate::elements::device::Device;
 use crate::video::Format;
 
@@ -53,7 +53,7 @@ pub struct Paired {
     #[property(name = "post-messages", get, set, type = bool, member = post_messages, mutable_playing,
         nick = "Post messages", blurb = "Post each frame's stats as an element message")]
     settings: PropertyLock<Settings>,
-    stats: Mutex<Option<gst::Structure>>,
+    stats: Mutex<Option<Stats>>,
     sink: OnceLock<MainPad>,
     stream: Mutex<Option<Stream>>,
     pub(super) flushes: Mutex<Flushes>,
@@ -127,18 +127,24 @@ impl Paired {
         Some(pairings.collect())
     }
 
-    fn publish(&self, mut stats: gst::Structure, buffer: &gst::Buffer, segment: &gst::Segment) {
+    fn publish(&self, measured: Stats, buffer: &gst::Buffer, segment: &gst::Segment) {
         let segment = segment.downcast_ref::<gst::ClockTime>();
-        stats.set("timestamp", buffer.pts());
-        stats.set("stream-time", segment.and_then(|segment| segment.to_stream_time(buffer.pts())));
-        stats
-            .set("running-time", segment.and_then(|segment| segment.to_running_time(buffer.pts())));
-        stats.set("duration", buffer.duration());
-        *self.stats.lock() = Some(stats.clone());
-        if self.obj().post_messages() {
-            let _ = self
-                .obj()
-                .post_message(gst::message::Element::builder(stats).src(&*self.obj()).build());
+        let times = [
+            ("timestamp", buffer.pts()),
+            ("stream-time", segment.and_then(|segment| segment.to_stream_time(buffer.pts()))),
+            ("running-time", segment.and_then(|segment| segment.to_running_time(buffer.pts()))),
+            ("duration", buffer.duration()),
+        ];
+        let stats = move || {
+            let mut stats = measured();
+            times.into_iter().for_each(|(name, time)| stats.set(name, time));
+            stats
+        };
+        let message = self.obj().post_messages().then(&stats);
+        *self.stats.lock() = Some(Box::new(stats));
+        if let Some(stats) = message {
+            let message = gst::message::Element::builder(stats).src(&*self.obj()).build();
+            let _ = self.obj().post_message(message);
         }
     }
 }
@@ -169,8 +175,8 @@ impl ObjectImpl for Paired {
             "stats" => self
                 .stats
                 .lock()
-                .clone()
-                .unwrap_or_else(|| gst::Structure::new_empty("no-frame-yet"))
+                .as_ref()
+                .map_or_else(|| gst::Structure::new_empty("no-frame-yet"), |stats| stats())
                 .to_value(),
             _ => self.derived_property(id, spec),
         }

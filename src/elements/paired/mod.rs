@@ -14,7 +14,7 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst_base::subclass::prelude::*;
 
-pub use self::effect::{Effect, EffectError, Inputs, Side};
+pub use self::effect::{Effect, EffectError, Inputs, Side, Stats};
 use super::device::Device;
 use crate::video::FORMATS;
 

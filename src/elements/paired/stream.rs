@@ -2,7 +2,7 @@
 
 use super::feed::{SideFrame, Span};
 use super::pads::SidePad;
-use super::{Effect, EffectError, Inputs, Side};
+use super::{Effect, EffectError, Inputs, Side, Stats};
 use crate::video::{Field, Format, Readable, VideoError, Writable};
 use gst::prelude::*;
 
@@ -72,7 +72,7 @@ impl Stream {
         stream_time: gst::ClockTime,
         threads: usize,
         premultiplied: bool,
-    ) -> Result<Option<gst::Structure>, EffectError> {
+    ) -> Result<Option<Stats>, EffectError> {
         self.frames += 1;
         let names: Vec<_> = pairings.iter().map(|pairing| pairing.pad.name()).collect();
         let is_gap = buffer.size() == 0 && buffer.flags().contains(gst::BufferFlags::GAP);

@@ -8,7 +8,7 @@ use super::restyler::{Memory, Moment, Restyler};
 use super::settings::{BuiltIn, Method, Output, Region, Settings};
 use super::stats::stats;
 use crate::elements::device::Device;
-use crate::elements::paired::{Effect, EffectError, Inputs, lock};
+use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::regions::Tracks;
 use crate::picture::{Picture, Plane, Rect};
@@ -53,11 +53,7 @@ impl Effect for Restyling {
         sides.is_empty() && lock(&self.settings).output != Output::Matte
     }
 
-    fn process(
-        &mut self,
-        frame: &mut FrameMut,
-        inputs: &Inputs,
-    ) -> Result<gst::Structure, EffectError> {
+    fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
         let settings = lock(&self.settings).clone();
         let history = &mut self.histories[inputs.history()];
         let needs_matte = settings.region != Region::Frame || settings.output == Output::Matte;
@@ -112,7 +108,8 @@ impl Effect for Restyling {
         if let Some(tracker) = tracker {
             self.tone = tracker.tone().scaled((settings.tone * settings.strength) as f32);
         }
-        Ok(stats(areas.len(), change, tracker))
+        let stats = stats(areas.len(), change, tracker);
+        Ok(Box::new(move || stats.clone()))
     }
 
     fn reset(&mut self) {

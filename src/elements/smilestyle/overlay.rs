@@ -7,8 +7,9 @@ use crate::restyle::matte::{Differences, Tolerance, feathered_boxes};
 use crate::restyle::{Patch, Scope};
 use crate::video::{Cutout, FrameMut, Layer};
 
-/// Pixels kept around an overlay, for filters to read and to measure its surroundings in.
-const MARGIN: usize = 16;
+/// Pixels kept around an overlay, for filters to read; more where the surroundings are measured.
+const MARGIN: usize = 8;
+const SURROUNDINGS: usize = 32;
 /// Patches start at multiples of this, so that chroma and pooling keep their phase as they move.
 const GRID: usize = 8;
 
@@ -74,7 +75,8 @@ impl<'a> Overlay<'a> {
 
     /// The parts of the frame to work on, none of which overlap.
     pub fn areas(&self, frame: Rect) -> Vec<Rect> {
-        disjoint(self.parts.iter().map(|part| part.grown(MARGIN, GRID, frame)))
+        let margin = if self.is_composited() { SURROUNDINGS } else { MARGIN };
+        disjoint(self.parts.iter().map(|part| part.grown(margin, GRID, frame)))
     }
 
     /// Whether the camera's picture already has the overlay in it.

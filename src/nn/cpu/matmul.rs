@@ -3,6 +3,11 @@
 use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::simd::*;
 
+#[inline(always)]
+fn vector_width<S: Simd>(_: S) -> usize {
+    lanes::<S>()
+}
+
 /// Columns that one pass keeps in registers.
 #[inline(always)]
 fn panel_width<S: Simd>(_: S) -> usize {
@@ -17,7 +22,7 @@ pub struct Left<'a> {
     pub row_stride: usize,
     pub depth: usize,
     pub depth_stride: usize,
-    /// The sum runs this many times over the depth, each one row further on: a convolution's taps.
+    /// The sum runs this many times over the depth, each one value further on: a convolution's taps.
     pub taps: usize,
 }
 
@@ -78,7 +83,12 @@ impl Packed {
                 let width = panel_width(simd).min(self.columns - first);
                 let values = &self.values[(matrix * self.columns + first) * self.depth..];
                 let right = Right { values, stride: width, width, first };
-                panel::<_, 6>(simd, left, right, finish, out, self.columns);
+                // A narrow panel needs more rows to keep the multipliers busy.
+                if width == vector_width(simd) {
+                    panel::<_, 12>(simd, left, right, finish, out, self.columns);
+                } else {
+                    panel::<_, 6>(simd, left, right, finish, out, self.columns);
+                }
             }
         });
     }
@@ -144,11 +154,13 @@ fn panel<S: Simd, const ROWS: usize>(
                 let out = &mut out[row * out_stride + right.first..];
                 match right.width / lanes::<S>() {
                     1 => block::<S, { $rows }, 1>(simd, left, row, right, finish, out, out_stride),
-                    2 => block::<S, { $rows }, 2>(simd, left, row, right, finish, out, out_stride),
-                    3 if has_32_registers::<S>() => {
+                    2 if $rows <= 8 => {
+                        block::<S, { $rows }, 2>(simd, left, row, right, finish, out, out_stride)
+                    }
+                    3 if $rows <= 6 && has_32_registers::<S>() => {
                         block::<S, { $rows }, 3>(simd, left, row, right, finish, out, out_stride)
                     }
-                    4 if has_32_registers::<S>() => {
+                    4 if $rows <= 6 && has_32_registers::<S>() => {
                         block::<S, { $rows }, 4>(simd, left, row, right, finish, out, out_stride)
                     }
                     _ => unreachable!("a panel is one to four vectors wide"),
@@ -159,6 +171,9 @@ fn panel<S: Simd, const ROWS: usize>(
     }
     blocks!(ROWS);
     if !LINE.is_multiple_of(ROWS) {
+        if ROWS > 6 {
+            blocks!(4);
+        }
         blocks!(2);
         blocks!(1);
     }
@@ -178,7 +193,7 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
 ) {
     let steps = left.depth * left.taps;
     let last_left =
-        (row + ROWS + left.taps - 2) * left.row_stride + (left.depth - 1) * left.depth_stride;
+        (row + ROWS - 1) * left.row_stride + left.taps - 1 + (left.depth - 1) * left.depth_stride;
     assert!(
         last_left < left.values.len()
             && (steps - 1) * right.stride + VECTORS * lanes::<S>() <= right.values.len()
@@ -189,7 +204,7 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
     let mut ahead = right.values.as_ptr().wrapping_add(steps * (right.stride + row / ROWS * LINE));
     let mut right_at = 0;
     for tap in 0..left.taps {
-        let mut left_at = (row + tap) * left.row_stride;
+        let mut left_at = row * left.row_stride + tap;
         for _ in 0..left.depth {
             prefetch(ahead);
             ahead = ahead.wrapping_add(LINE);
@@ -205,7 +220,7 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
                 let factor = splat(simd, unsafe {
                     *left.values.get_unchecked(left_at + index * left.row_stride)
                 });
-                for (sum, vector) in sums.iter_mut().zip(vectors) {
+                for (sum, vector) in sums.iter_mut().zip(&vectors) {
                     *sum = vector.mul_add(factor, *sum);
                 }
             }
@@ -216,9 +231,10 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
 
     macro_rules! write {
         (|$sum:ident, $out:ident, $at:ident| $value:expr) => {
-            for (index, sums) in sums.into_iter().enumerate() {
+            // By reference: an array iterated by value is copied askew on the stack, which stalls.
+            for (index, sums) in sums.iter().enumerate() {
                 let $out = &mut out[index * out_stride..][..VECTORS * lanes::<S>()];
-                for (vector, $sum) in sums.into_iter().enumerate() {
+                for (vector, &$sum) in sums.iter().enumerate() {
                     let $at = vector * lanes::<S>();
                     store::<S>($value, $out, $at);
                 }
@@ -229,7 +245,8 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
         Finish::Store => write!(|sum, out, at| sum),
         Finish::Add => write!(|sum, out, at| sum + load(simd, out, at)),
         Finish::Bias { bias, floor } => {
-            let bias = &bias[right.first..][..VECTORS * lanes::<S>()];
+            let (bias, floor) =
+                (&bias[right.first..][..VECTORS * lanes::<S>()], splat(simd, floor));
             write!(|sum, out, at| (sum + load(simd, bias, at)).max(floor));
         }
     }

@@ -38,10 +38,9 @@ impl Narrow {
     }
 
     pub fn run(&self, mut input: Map, out: &mut Picture) {
-        let (width, height) = (out.width(), out.height());
+        let height = out.height();
         input.open(BAND + 2);
-        let [r, g, b] = out.planes.each_mut().map(|plane| plane.chunks_mut(width));
-        let mut rows = r.zip(g).zip(b).flat_map(|((r, g), b)| [r, g, b]);
+        let mut rows = out.rows_mut().flatten();
         // The first band is a row short, so that each needs just one more of the input's bands.
         let mut band = 0..BAND - 1;
         while band.start < height {
@@ -116,20 +115,20 @@ impl Narrow {
                                 unsafe { row.get_unchecked(start..start + lanes::<S>()) },
                                 0,
                             );
-                            for (sum, weight) in sums.iter_mut().zip(kernel) {
-                                *sum = values.mul_add(weight, *sum);
+                            for (sum, weight) in sums.iter_mut().zip(&kernel) {
+                                *sum = values.mul_add(*weight, *sum);
                             }
                         }
                     }
                 }
             }
             let mut totals = [[0.0; PIXELS]; 3];
-            for (pixel, sums) in sums.into_iter().enumerate() {
+            for (pixel, sums) in sums.iter().enumerate() {
                 for (totals, sum) in totals.iter_mut().zip(sums) {
                     totals[pixel] = sum.reduce_sum();
                 }
             }
-            for ((out, totals), bias) in out.iter_mut().zip(totals).zip(&self.activation.bias) {
+            for ((out, totals), bias) in out.iter_mut().zip(&totals).zip(&self.activation.bias) {
                 for (out, total) in out[first..].iter_mut().zip(totals) {
                     *out = (total + bias).max(self.activation.floor);
                 }

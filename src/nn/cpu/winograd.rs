@@ -46,6 +46,12 @@ struct Slots {
     pitch: usize,
 }
 
+/// Room for a tile that has been transformed down its columns, but not yet along its rows.
+struct Half<S: Simd> {
+    simd: S,
+    values: [[Floats<S>; POINTS]; POINTS],
+}
+
 /// The points in use along a side.
 #[inline(always)]
 fn points(upsampled: bool) -> impl Iterator<Item = usize> + Clone {
@@ -165,6 +171,8 @@ impl Winograd {
         let used = points(UPSAMPLED).count().pow(2);
         let mut values = Buffer::scratch((POINTS * POINTS + 1) * slots.len);
 
+        let mut half = Half { simd, values: [[splat(simd, 0.0); POINTS]; POINTS] };
+
         // Past the padding any pixel will do, so long as upsampled ones stay in pairs.
         let place = |at: usize, len: usize| match UPSAMPLED {
             true => (at.saturating_sub(1) / 2).min(len - 1),
@@ -180,7 +188,7 @@ impl Winograd {
                     (place(x + column * TILE + i, input.width) - columns.start) * slots.pitch
                 });
                 let tile = &mut values[slots.len + (row * across + column) * slots.pitch..];
-                evaluate_tile::<S, UPSAMPLED>(simd, rows, offsets, slots, tile);
+                evaluate_tile::<S, UPSAMPLED>(&mut half, rows, offsets, slots, tile);
             }
         }
 
@@ -198,7 +206,7 @@ impl Winograd {
                 let valid =
                     [width - x - column * TILE, height - y - row * TILE].map(|len| len.min(TILE));
                 self.interpolate_tile::<S, UPSAMPLED>(
-                    simd,
+                    &mut half,
                     tile,
                     slots,
                     valid,
@@ -213,17 +221,17 @@ impl Winograd {
     #[inline(always)]
     fn interpolate_tile<S: Simd, const UPSAMPLED: bool>(
         &self,
-        simd: S,
+        half: &mut Half<S>,
         tile: &[f32],
         slots: Slots,
         valid: [usize; 2],
         out: &mut [&mut [f32]],
         first: usize,
     ) {
+        let (simd, half) = (half.simd, &mut half.values);
         let zero = splat(simd, 0.0);
         assert!(slot::<UPSAMPLED>(POINTS - 1, POINTS - 1) * slots.len + slots.pitch <= tile.len());
-        let mut half = [[zero; POINTS]; TILE];
-        let mut pixels = [[zero; TILE]; TILE];
+
         for channel in (0..slots.pitch).step_by(lanes::<S>()) {
             for column in points(UPSAMPLED) {
                 let mut values = [zero; POINTS];
@@ -235,15 +243,15 @@ impl Winograd {
                             load(simd, unsafe { tile.get_unchecked(at..at + lanes::<S>()) }, 0);
                     }
                 }
-                for (half, value) in half.iter_mut().zip(interpolate::<S>(values)) {
+                for (half, &value) in half.iter_mut().zip(&interpolate::<S>(values)) {
                     half[column] = value;
                 }
             }
             let (bias, floor) = (load(simd, &self.activation.bias, channel), self.activation.floor);
             let at = |column: usize| (first + column) * slots.pitch + channel;
             if self.resample != Resample::PoolAfter {
-                for (out, &half) in out.iter_mut().zip(&half) {
-                    for (column, value) in interpolate::<S>(half).into_iter().enumerate() {
+                for (out, &half) in out.iter_mut().zip(&*half) {
+                    for (column, &value) in interpolate::<S>(half).iter().enumerate() {
                         if column < valid[0] {
                             store::<S>((value + bias).max(floor), out, at(column));
                         }
@@ -251,14 +259,15 @@ impl Winograd {
                 }
                 continue;
             }
-            for (pixels, &half) in pixels.iter_mut().zip(&half) {
-                *pixels = interpolate::<S>(half);
-            }
             for (row, out) in out.iter_mut().enumerate() {
-                let (upper, lower) = (&pixels[2 * row], &pixels[(2 * row + 1).min(valid[1] - 1)]);
-                for column in 0..valid[0].div_ceil(2) {
-                    let (left, right) = (2 * column, (2 * column + 1).min(valid[0] - 1));
-                    let highest = upper[left].max(upper[right]).max(lower[left].max(lower[right]));
+                let upper = interpolate::<S>(half[2 * row]);
+                let lower = interpolate::<S>(half[(2 * row + 1).min(valid[1] - 1)]);
+                for column in (0..TILE / 2).filter(|column| 2 * column < valid[0]) {
+                    let (left, right) = (2 * column, 2 * column + 1);
+                    let mut highest = upper[left].max(lower[left]);
+                    if right < valid[0] {
+                        highest = highest.max(upper[right].max(lower[right]));
+                    }
                     store::<S>((highest + bias).max(floor), out, at(column));
                 }
             }
@@ -269,19 +278,20 @@ impl Winograd {
 /// Evaluates the tile at `offsets` in `rows` at every point, into the start of each slot of `out`.
 #[inline(always)]
 fn evaluate_tile<S: Simd, const UPSAMPLED: bool>(
-    simd: S,
+    half: &mut Half<S>,
     rows: [&[f32]; POINTS],
     offsets: [usize; POINTS],
     slots: Slots,
     out: &mut [f32],
 ) {
+    let (simd, half) = (half.simd, &mut half.values);
     let furthest = offsets.into_iter().max().unwrap_or(0) + slots.pitch;
     assert!(rows.iter().all(|row| furthest <= row.len()));
     assert!(slot::<UPSAMPLED>(POINTS - 1, POINTS - 1) * slots.len + slots.pitch <= out.len());
     // After upsampling, inputs 2, 4 and 6 repeat the one before.
     let repeats = |index: usize| UPSAMPLED && matches!(index, 2 | 4 | 6);
     let zero = splat(simd, 0.0);
-    let mut half = [[zero; POINTS]; POINTS];
+
     for channel in (0..slots.pitch).step_by(lanes::<S>()) {
         for column in (0..POINTS).filter(|&column| !repeats(column)) {
             let at = offsets[column] + channel;
@@ -291,7 +301,7 @@ fn evaluate_tile<S: Simd, const UPSAMPLED: bool>(
                 // SAFETY: the first assertion covers every channel at every offset.
                 *value = load(simd, unsafe { row.get_unchecked(at..at + lanes::<S>()) }, 0);
             }
-            for (half, value) in half.iter_mut().zip(evaluate::<S>(values)) {
+            for (half, &value) in half.iter_mut().zip(&evaluate::<S>(values)) {
                 half[column] = value;
             }
         }
@@ -300,7 +310,7 @@ fn evaluate_tile<S: Simd, const UPSAMPLED: bool>(
             for (column, value) in values.iter_mut().enumerate() {
                 *value = half[row][column - usize::from(repeats(column))];
             }
-            for (column, value) in evaluate::<S>(values).into_iter().enumerate() {
+            for (column, &value) in evaluate::<S>(values).iter().enumerate() {
                 if !(UPSAMPLED && column == MINUS_ONE) {
                     let at = slot::<UPSAMPLED>(row, column) * slots.len + channel;
                     // SAFETY: the second assertion covers the last slot's last channel.

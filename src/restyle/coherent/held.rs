@@ -18,9 +18,10 @@ impl Estimate for f32 {
 
 #[derive(Default)]
 pub struct Held<T> {
-    /// The latest good measurement, and what it still counts for.
+    /// The latest good measurement, its quality, and how much of its hold has run out.
     good: T,
-    confidence: f32,
+    quality: f32,
+    spent: f32,
     shown: T,
     frames: u32,
 }
@@ -31,19 +32,23 @@ impl<T: Estimate> Held<T> {
     }
 
     pub fn age(&mut self, seconds: f32) {
-        self.confidence = (self.confidence - seconds / LONGEST_HOLD).max(0.0);
+        self.spent = (self.spent + seconds / LONGEST_HOLD).min(1.0);
     }
 
     /// `quality` runs from 0 to 1, and `measure` is not called at 0.
     /// What is shown moves a share `rate` of the way to the best that is known.
     pub fn update(&mut self, quality: f32, rate: f32, measure: impl FnOnce() -> T) {
-        self.confidence = self.confidence.max(quality);
-        let share = ramp(quality / self.confidence.max(1e-6), 0.6, 1.0);
+        // A poorer measurement takes over only as the good one grows old.
+        let bar = self.quality * (1.0 - self.spent);
+        let share = ramp(quality / bar.max(1e-3), 0.6, 1.0);
+        self.quality = self.quality.mix(&quality, share);
+        self.spent *= 1.0 - share;
         if share > 0.0 {
             self.good = self.good.mix(&measure(), share);
         }
         self.frames = self.frames.saturating_add(1);
-        let aim = T::default().mix(&self.good, ramp(self.confidence, 0.0, 0.4));
+        let trust = ramp(self.quality, 0.01, 0.12) * (1.0 - ramp(self.spent, 0.6, 1.0));
+        let aim = T::default().mix(&self.good, trust);
         // The first frames are averaged, so that the very first leaves no lasting mark.
         self.shown = self.shown.mix(&aim, rate.max(1.0 / self.frames as f32));
     }

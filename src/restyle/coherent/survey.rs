@@ -2,12 +2,11 @@
 
 use super::grain::{Earlier, Grain};
 use super::lens::Spectrum;
-use super::tone::Swatches;
+
 use crate::restyle::Sample;
 
 /// A part is `None` when its stage is off.
 pub struct Survey {
-    pub swatches: Swatches,
     pub spectrum: Option<Spectrum>,
     /// Also `None` for a picture with no room to measure it in.
     pub grain: Option<Grain>,
@@ -24,7 +23,6 @@ pub struct Request<'a> {
 impl Survey {
     pub fn of(Request { sample, grain, spectrum }: Request) -> Self {
         Self {
-            swatches: Swatches::of(sample),
             spectrum: spectrum.then(|| Spectrum::of(sample)),
             grain: grain.and_then(|(sample, earlier)| Grain::measure(sample, earlier)),
             sufficiency: sample.sufficiency(),

@@ -22,6 +22,7 @@ const GRAIN_RATE: f32 = 0.15;
 pub struct Tracker {
     tone: Held<Tone>,
     trust: Held<f32>,
+    likeness: Option<Likeness>,
     lens: Held<Belief>,
     real_grain: Held<Grain>,
     own_grain: Held<Grain>,
@@ -29,17 +30,18 @@ pub struct Tracker {
     has_seen_grain_move: bool,
     features: Features,
     /// Of the real thing, and the serial number if that is a style.
-    real: Option<(Option<u64>, Survey)>,
+    real: Option<(Option<u64>, Survey, Swatches)>,
     previous: Option<Patch>,
     time: Option<f64>,
 }
 
 /// What the later stages need to know about this frame.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Frame {
-    pub measuring: bool,
-    pub style: Option<u64>,
-    likeness: Likeness,
+    /// From 0 to 1: whether there are enough pixels to measure. `None` when the match is held.
+    sufficiency: Option<f32>,
+    /// The serial number of the style, if there is one.
+    style: Option<u64>,
 }
 
 /// The present match, for `stats`.
@@ -73,7 +75,7 @@ impl Tracker {
         let serial = style.map(|style| style.serial);
         let elapsed = self.time.replace(options.time).map(|then| (options.time - then).abs());
         if options.hold && elapsed.is_some() {
-            return Frame { style: serial, ..Frame::default() };
+            return Frame { sufficiency: None, style: serial };
         }
         self.age(elapsed.unwrap_or(0.0) as f32);
 
@@ -94,22 +96,30 @@ impl Tracker {
             Survey::of(Request { sample, grain, spectrum: amounts.blur > 0.0 })
         };
         let own_earlier = earlier(Patch::overlay);
-        let kept = self.real.take().filter(|(kept, survey)| {
+        let kept = self.real.take().filter(|(kept, survey, _)| {
             serial.is_some()
                 && *kept == serial
                 && survey.spectrum.is_some()
                 && survey.grain.is_some()
         });
-        let (own, seen) = rayon::join(
+        let (own, (_, seen, colours)) = rayon::join(
             || survey(content, (content, own_earlier)),
-            || kept.map_or_else(|| survey(real, (for_grain, real_earlier)), |(_, survey)| survey),
+            || {
+                kept.unwrap_or_else(|| {
+                    (serial, survey(real, (for_grain, real_earlier)), Swatches::of(real))
+                })
+            },
         );
 
         let sufficiency = own.sufficiency.min(seen.sufficiency);
-        let mut likeness = Likeness::between(&own.swatches, &seen.swatches).scaled(sufficiency);
-        if matches!(reference, Reference::Surroundings) {
-            likeness = Likeness::default();
-        }
+        // The likeness of the frame before will do for the lens, which it is best judged after.
+        let full = match (reference, self.likeness) {
+            (Reference::Beneath, Some(likeness)) => likeness.full,
+            (Reference::Beneath, None) => {
+                Likeness::default().next(&Swatches::of(content), &colours, sufficiency).full
+            }
+            _ => 0.0,
+        };
         if style.is_some() || !real_earlier.is_some_and(|earlier| earlier.is_same_as(real.picture))
         {
             self.update_grain(&own, &seen, own_earlier.is_some());
@@ -117,16 +127,12 @@ impl Tracker {
         if let (Some(own), Some(seen)) = (&own.spectrum, &seen.spectrum) {
             let [own, seen] = [(own, &self.own_grain), (seen, &self.real_grain)]
                 .map(|(spectrum, grain)| (spectrum, Spectrum::of_grain(grain.shown())));
-            let quality = likeness.full.max(sufficiency * seen.0.evidence(&seen.1));
-            let rate = lerp(LENS_RATES.0, LENS_RATES.1, likeness.full);
-            self.lens.update(quality, rate, || Belief::fit(own, seen, likeness.full));
+            let quality = sufficiency * seen.0.evidence(&seen.1, full);
+            let rate = lerp(LENS_RATES.0, LENS_RATES.1, full);
+            self.lens.update(quality, rate, || Belief::fit(own, seen, full));
         }
-        self.real = Some((serial, seen));
-        if style.is_some() {
-            // The user has said that this is the look.
-            likeness = Likeness { full: sufficiency, light: 0.0 };
-        }
-        Frame { measuring: true, style: serial, likeness }
+        self.real = Some((serial, seen, colours));
+        Frame { sufficiency: Some(sufficiency), style: serial }
     }
 
     fn age(&mut self, seconds: f32) {
@@ -149,11 +155,17 @@ impl Tracker {
 
     /// Updates the tone, from an overlay that already has the camera's lens.
     pub(super) fn match_tone(&mut self, content: Sample, frame: Frame) {
-        let Some((_, seen)) = self.real.as_ref().filter(|_| frame.measuring) else { return };
-        let (likeness, quality) = (frame.likeness, frame.likeness.quality());
-        let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full.powi(4));
-        self.tone.update(quality, rate, || likeness.tone(&Swatches::of(content), &seen.swatches));
-        self.trust.update(1.0, rate, || quality * quality);
+        let (Some((.., colours)), Some(sufficiency)) = (&self.real, frame.sufficiency) else {
+            return;
+        };
+        let own = Swatches::of(content);
+        let likeness = *self.likeness.insert(match frame.style {
+            Some(_) => Likeness::granted(&own, colours, sufficiency),
+            None => self.likeness.unwrap_or_default().next(&own, colours, sufficiency),
+        });
+        let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full);
+        self.tone.update(likeness.quality, rate, || likeness.tone);
+        self.trust.update(likeness.quality, rate, || likeness.quality.powi(2));
     }
 
     /// What the network would add to `content`.
@@ -165,7 +177,9 @@ impl Tracker {
         frame: Frame,
         feedback: Feedback,
     ) -> Result<Picture, EngineError> {
-        let real = (frame.likeness.quality() > 0.0).then_some((real, frame.style));
+        // Features are measured only in frames as good as those that the trust rests on.
+        let quality = frame.sufficiency.and(self.likeness).map_or(0.0, |likeness| likeness.quality);
+        let real = (quality * quality > 0.5 * self.trust.shown()).then_some((real, frame.style));
         network.change(content, real, feedback, &mut self.features)
     }
 

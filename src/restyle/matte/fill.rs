@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::maths::lerp;
+use crate::maths::{at_least, at_most, lerp};
 use crate::picture::{Picture, Plane};
 
 /// Below this alpha, a colour that was stored premultiplied has lost too many bits to keep.
@@ -11,7 +11,7 @@ const FAINT: f32 = 1.0 / 16.0;
 /// Pixels that the matte leaves out take the mean of the nearest that it covers.
 pub fn extend_colours(mut colour: Picture, matte: &Plane) -> Picture {
     let mut known = matte.clone();
-    known.combine([], |alpha, []| (alpha / FAINT).min(1.0));
+    known.combine([], |alpha, []| at_most(alpha / FAINT, 1.0));
     let mut pyramid = vec![known];
     while let Some(last) =
         pyramid.last().filter(|last| last.len() > 1 && last.iter().any(|&known| known <= 0.0))
@@ -37,6 +37,6 @@ fn fill(weighted: &mut Plane, known: &[Plane]) {
     };
     let sure = if known.len() == 1 { f32::MAX } else { 4.0 };
     weighted.combine([&known[0], &coarser], |weighted, [known, coarser]| {
-        lerp(coarser, weighted / known.max(1e-12), (sure * known).min(1.0))
+        lerp(coarser, weighted / at_least(known, 1e-12), at_most(sure * known, 1.0))
     });
 }

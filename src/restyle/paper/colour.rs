@@ -45,9 +45,11 @@ impl ColourMethod {
                 if in_lab {
                     lab::from_rgb(&mut strip);
                 }
-                strip
-                    .planes
-                    .map(|plane| Histogram::of(plane.iter().copied().zip(weights.iter().copied())))
+                strip.planes.map(|plane| {
+                    Histogram::<CURVE_POINTS>::of(
+                        plane.iter().copied().zip(weights.iter().copied()),
+                    )
+                })
             };
             let (from, to) = rayon::join(|| measure(content), || measure(style));
             let curves = [0, 1, 2].map(|channel| {

@@ -73,8 +73,8 @@ impl<'a> Earlier<'a> {
         // Always the same rows, so that all shifts are judged alike.
         let rows =
             part.rows().step_by(part.height.div_ceil(14)).filter(|y| shared.rows().contains(y));
-        let (mut sums, mut count) = ([0.0_f32; 16], 0);
-        vectorised!({
+        let (sums, count) = vectorised!({
+            let (mut sums, mut count) = ([0.0_f32; 16], 0);
             for y in rows {
                 let a = now.planes[1].row(y)[shared.columns()].as_chunks::<16>().0;
                 let b = self.picture.planes[1].row(was.y + y - shared.y)[was.columns()]
@@ -85,6 +85,7 @@ impl<'a> Earlier<'a> {
                 }
                 count += 16 * a.len();
             }
+            (sums, count)
         });
         if count == 0 { f32::MAX } else { sums.iter().sum::<f32>() / count as f32 }
     }

@@ -164,7 +164,10 @@ fn mean_product(a: &Differences, b: &Differences) -> f32 {
     for (a, b) in a.iter().zip(b) {
         (0..2 * INNER.0).for_each(|at| sums[at] += a[at] * b[at]);
     }
-    sums.iter().sum::<f32>() / (2 * INNER.0 * INNER.1) as f32
+    // In halves, so that the additions need not wait for each other.
+    let eight: [f32; 8] = std::array::from_fn(|at| sums[at] + sums[at + 8]);
+    let four: [f32; 4] = std::array::from_fn(|at| eight[at] + eight[at + 4]);
+    ((four[0] + four[2]) + (four[1] + four[3])) / (2 * INNER.0 * INNER.1) as f32
 }
 
 #[inline(always)]
@@ -185,11 +188,15 @@ impl Block {
         // Two frames' sum has grain that owes nothing to that in their difference, so choosing
         // blocks by it does not favour those that happen to be quiet.
         let mut green = [[0.0; OUTER.0]; OUTER.1];
-        let mut levels = [0.0; 3];
+        let level = |c: usize| {
+            let at = |(x, y): (usize, usize)| now.planes[c].row(place.y + y)[place.x + x];
+            [(3, 3), (8, 4), (4, 7), (7, 8)].map(at).iter().sum::<f32>() / 4.0
+        };
+        let levels = [level(0), level(1), level(2)];
         for (c, noise) in noise.iter_mut().enumerate() {
             for (y, noise) in noise.iter_mut().enumerate() {
                 noise.copy_from_slice(&now.planes[c].row(place.y + y)[place.x..][..OUTER.0]);
-                levels[c] += (noise[3] + noise[8]) / (2 * OUTER.1) as f32;
+
                 if c == 1 {
                     green[y] = *noise;
                 }

@@ -7,6 +7,7 @@ use super::{Grain, KNOTS};
 use crate::maths::buffer::Buffer;
 use crate::maths::moments::matrix_power;
 use crate::maths::simd::vectorised;
+use crate::maths::{at_least, at_most};
 use crate::picture::filter::weighted_sum;
 use crate::picture::{Picture, Rect};
 
@@ -97,8 +98,8 @@ fn spread_at(spreads: [f32; KNOTS], level: f32) -> f32 {
     let mut spread = spreads[0];
     for knot in 1..KNOTS {
         let along = level * (KNOTS - 1) as f32 - (knot - 1) as f32;
-        let along = if along > 0.0 { along } else { 0.0 };
-        spread += (spreads[knot] - spreads[knot - 1]) * if along < 1.0 { along } else { 1.0 };
+
+        spread += (spreads[knot] - spreads[knot - 1]) * at_most(at_least(along, 0.0), 1.0);
     }
     spread
 }

@@ -173,7 +173,7 @@ fn cost<S: Simd>(
         }
         for (band, gains) in observations.iter().zip(gains) {
             let mut log = zero;
-            for (taken, allowance) in taken.iter().zip(band.allowances) {
+            for (taken, &allowance) in taken.iter().zip(&band.allowances) {
                 log = taken.mul_add(allowance * LOG2_E, log);
             }
             let signal = exp2::<S>(log.min(60.0)) * load(simd, gains, first) * band.sharp;
@@ -183,7 +183,7 @@ fn cost<S: Simd>(
             cost = (error * band.weight).mul_add(error, cost);
             for (i, row) in normal.iter_mut().enumerate() {
                 let stiffness = stiffness * band.allowances[i];
-                for (entry, allowance) in row.iter_mut().zip(band.allowances).skip(i) {
+                for (entry, &allowance) in row[i..].iter_mut().zip(&band.allowances[i..]) {
                     *entry = stiffness.mul_add(allowance, *entry);
                 }
                 row[ALLOWANCES] = pull.mul_add(band.allowances[i], row[ALLOWANCES]);
@@ -194,7 +194,7 @@ fn cost<S: Simd>(
             cost -= pivot[ALLOWANCES] * pivot[ALLOWANCES] / pivot[i];
             for (j, row) in normal.iter_mut().enumerate().skip(i + 1) {
                 let factor = pivot[j] / pivot[i];
-                for (entry, above) in row.iter_mut().zip(pivot).skip(j) {
+                for (entry, &above) in row.iter_mut().zip(&pivot).skip(j) {
                     *entry -= factor * above;
                 }
             }
@@ -202,7 +202,7 @@ fn cost<S: Simd>(
         let mut step = [zero; ALLOWANCES];
         for i in (0..ALLOWANCES).rev() {
             let mut rest = normal[i][ALLOWANCES];
-            for (entry, step) in normal[i].iter().zip(step).skip(i + 1) {
+            for (entry, &step) in normal[i].iter().zip(&step).skip(i + 1) {
                 rest -= *entry * step;
             }
             step[i] = rest / normal[i][i];

@@ -61,7 +61,8 @@ impl Spectrum {
     }
 
     /// From 0 to 1: whether there are edges to read a lens from. A clear sky is not out of focus.
-    pub fn evidence(&self, noise: &Self) -> f32 {
+    /// It takes less where the overlay has the `likeness` to show what should be there.
+    pub fn evidence(&self, noise: &Self, likeness: f32) -> f32 {
         let middling = |spectrum: &Self| {
             let bands = FOURIER
                 .bands
@@ -71,7 +72,7 @@ impl Spectrum {
             bands.clone().map(|(_, power)| power).sum::<f32>() / bands.count() as f32
         };
         let signal = (middling(self) - 2.0 * middling(noise)).max(0.0);
-        ramp(255.0 * signal.sqrt(), 1.0, 4.0)
+        ramp(255.0 * signal.sqrt() * (1.0 + 8.0 * likeness), 1.0, 4.0)
     }
 }
 

@@ -1,98 +1,144 @@
 //! Whether an overlay has a real counterpart. Matching statistics would turn a red logo on grass
-//! green, so a match is trusted only as far as a camera or a light could have made the change.
+//! green, and teeth on closed lips pink. So a match goes only as far as the two are alike, and as
+//! far as a camera or a light could have made the change.
 
-use super::swatches::{mean, spread};
+use super::swatches::{Quantiles, mean, spread};
 use super::{Swatches, Tone};
-use crate::maths::ramp;
+use crate::maths::moments::matrix_power;
+use crate::maths::{lerp, ramp};
 use crate::restyle::coherent::held::Estimate;
 
 /// Directions in which colour changes and brightness does not.
-const HUES: [[f32; 3]; 4] =
-    [[0.707, 0.0, -0.707], [0.408, -0.816, 0.408], [0.707, -0.707, 0.0], [0.0, 0.707, -0.707]];
+const HUES: [[f32; 3]; 3] = [[0.707, 0.0, -0.707], [0.707, -0.707, 0.0], [0.0, 0.707, -0.707]];
+/// Directions spread over a sphere.
+#[rustfmt::skip]
+const SLICES: [[f64; 3]; 6] = [
+    [0.851, 0.526, 0.0], [0.851, -0.526, 0.0], [0.0, 0.851, 0.526],
+    [0.0, 0.851, -0.526], [0.526, 0.0, 0.851], [-0.526, 0.0, 0.851],
+];
+/// Ranks of brightness: the highlights without their glints, and the body below them.
+const HIGHLIGHTS: (f32, f32) = (0.88, 0.985);
+const BODY: (f32, f32) = (0.1, 0.55);
 
-/// Both run from 0 to 1.
 #[derive(Clone, Copy, Default)]
 pub struct Likeness {
-    /// The two have the same colours in the same shares, but for what a camera does.
+    /// From 0 to 1: whether the two have the same colours in the same shares, but for a camera.
     pub full: f32,
-    /// Their highlights are alike, as new teeth are like the few old ones that show.
-    pub light: f32,
+    /// From 0 to 1: what `tone` is worth.
+    pub quality: f32,
+    /// As much of a match as can be trusted.
+    pub tone: Tone,
+    /// The mismatch of recent frames, so that one lucky frame does not pass for a counterpart.
+    usual_mismatch: Option<f32>,
 }
 
 impl Likeness {
-    pub fn between(overlay: &Swatches, real: &Swatches) -> Self {
-        if overlay.is_empty() || real.is_empty() {
-            return Self::default();
+    /// For a look that the user has asked for.
+    pub fn granted(overlay: &Swatches, style: &Swatches, sufficiency: f32) -> Self {
+        match overlay.is_empty() || style.is_empty() {
+            true => Self::default(),
+            false => {
+                Self { quality: sufficiency, tone: Tone::fit(overlay, style), ..Self::default() }
+            }
         }
-        let greys = [overlay, real].map(|set| set.quantiles(|colour| mean(&colour)));
+    }
+
+    /// The likeness in the frame after this one's.
+    pub fn next(self, overlay: &Swatches, real: &Swatches, sufficiency: f32) -> Self {
+        if overlay.is_empty() || real.is_empty() {
+            return Self { full: 0.0, quality: 0.0, ..self };
+        }
+        let real = &real.without_lamps(overlay);
         // A flat graphic is as like one flat wall as another, and must not vanish into it.
-        let structure = ramp(spread(&greys[0]).min(spread(&greys[1])), 0.004, 0.012);
-        let gains = highlight_gains(overlay, real).map(f32::ln);
-        let light =
-            (1.0 - ramp(spread(&gains), 0.09, 0.15)) * (1.0 - ramp(mean(&gains).abs(), 0.6, 0.9));
-        Self { full: 1.0 - ramp(distance(overlay, real, &greys), 1.8, 2.6), light }
-            .scaled(structure)
-    }
+        let contrast = [overlay, real].map(|set| spread(&set.brightness()));
+        let evidence = sufficiency * ramp(contrast[0].min(contrast[1]), 0.004, 0.012);
 
-    pub fn scaled(self, by: f32) -> Self {
-        Self { full: self.full * by, light: self.light * by }
-    }
+        let curves = Tone::fit_curves(overlay, real);
+        let fitted = curves.then_covariance(overlay, real);
+        let light = [overlay, real].map(|set| set.mean_between(HIGHLIGHTS));
+        // Closed lips have much the statistics of a smile, but for the colour of their highlights.
+        let tinted = (spread(&log_ratios(light[0], light[1], 0.02)) - 0.05).max(0.0) / 0.07;
+        let mismatch = mismatch(&overlay.mapped(&curves), &overlay.mapped(&fitted), real);
+        let mismatch = mismatch.hypot(tinted).min(4.0);
+        let usual = lerp(self.usual_mismatch.unwrap_or(mismatch), mismatch, 0.15);
+        let full = (1.0 - ramp(mismatch.max(usual), 2.05, 2.45))
+            * (1.0 - ramp(oddness(overlay, real), 1.7, 2.4));
 
-    /// What a measurement of tone is worth.
-    pub fn quality(self) -> f32 {
-        self.full.max(0.5 * self.light)
-    }
-
-    /// As much of a match as can be trusted.
-    pub fn tone(self, overlay: &Swatches, real: &Swatches) -> Tone {
-        if overlay.is_empty() || real.is_empty() {
-            return Tone::default();
+        let (partial, worth) =
+            partial_match(light, [overlay, real].map(|set| set.mean_between(BODY)));
+        Self {
+            full: evidence * full,
+            quality: evidence * full.max(0.5 * worth),
+            tone: partial.mix(&fitted, full),
+            usual_mismatch: Some(usual),
         }
-        let light = Tone::of_curves(highlight_gains(overlay, real).map(|gain| [gain, 0.0, 0.0]));
-        let light = light.scaled(ramp(self.light, 0.0, 0.3));
-        if self.full > 0.0 { light.mix(&Tone::fit(overlay, real), self.full) } else { light }
     }
 }
 
-fn highlight_gains(overlay: &Swatches, real: &Swatches) -> [f32; 3] {
-    let (from, to) = (overlay.highlight(), real.highlight());
-    [0, 1, 2].map(|channel| (to[channel].max(0.0) + 0.02) / (from[channel].max(0.0) + 0.02))
+fn length(terms: &[f32]) -> f32 {
+    terms.iter().map(|term| term * term).sum::<f32>().sqrt()
 }
 
-/// How far apart two sets of colours are, where 1 is usual for one scene through two cameras.
-fn distance(overlay: &Swatches, real: &Swatches, greys: &[[f32; 32]; 2]) -> f32 {
-    let (from, to) = (overlay.moments(), real.moments());
-    let ratio = |to: f64, from: f64, floor: f64| {
-        ((to.max(0.0) + floor) / (from.max(0.0) + floor)).ln() as f32
-    };
-    let gains = [0, 1, 2].map(|c| ratio(to.mean[c], from.mean[c], 0.03));
-    let contrasts = [0, 1, 2].map(|c| {
-        let [to, from] = [&to, &from].map(|moments| moments.covariance[(c, c)].max(0.0).sqrt());
-        ratio(to, from, 0.015) - gains[c]
-    });
+fn log_ratios(from: [f32; 3], to: [f32; 3], floor: f32) -> [f32; 3] {
+    [0, 1, 2].map(|c| ((to[c].max(0.0) + floor) / (from[c].max(0.0) + floor)).ln())
+}
 
-    // What no curves can mend: hues in other shares, and brightness of another shape.
-    let curved = overlay.mapped(&Tone::fit_curves(overlay, real));
-    let (mut error, mut variance) = (0.0, 0.0);
-    for hue in HUES {
-        let along = |[r, g, b]: [f32; 3]| 0.5 + 0.5 * (hue[0] * r + hue[1] * g + hue[2] * b);
-        let (a, b) = (curved.quantiles(along), real.quantiles(along));
-        error += mean(&std::array::from_fn::<_, 32, _>(|i| (a[i] - b[i]).powi(2))) / 4.0;
-        variance += (spread(&a).powi(2) + spread(&b).powi(2)) / 8.0;
-    }
-    let [a, b] = greys.map(|grey| {
-        let (centre, scale) = (mean(&grey), spread(&grey) + 0.01);
-        grey.map(|value| (value - centre) / scale)
-    });
-    let shape = spread(&std::array::from_fn::<_, 32, _>(|i| a[i] - b[i]));
-
-    let terms = [
+/// How unlike a camera's doing the change is, in exposure, white balance and contrast. 1 is usual.
+fn oddness(overlay: &Swatches, real: &Swatches) -> f32 {
+    let [from, to] = [overlay, real].map(|set| set.channels());
+    let gains = log_ratios(from.map(|c| mean(&c)), to.map(|c| mean(&c)), 0.03);
+    let spreads = log_ratios(from.map(|c| spread(&c)), to.map(|c| spread(&c)), 0.015);
+    let contrasts = [0, 1, 2].map(|c| spreads[c] - gains[c]);
+    length(&[
         (mean(&gains) + 0.1) / 0.55,
         spread(&gains) / 0.13,
         mean(&contrasts) / 0.38,
         spread(&contrasts) / 0.2,
-        error.sqrt() / (variance.sqrt() + 0.005) / 0.3,
-        shape / 0.19,
-    ];
-    terms.iter().map(|term| term * term).sum::<f32>().sqrt()
+    ])
+}
+
+/// What a match leaves unmatched: hues and brightness after the curves, and the shape of the whole
+/// cloud of colours at the end. 1 is usual for the same object with other geometry.
+fn mismatch(curved: &Swatches, fitted: &Swatches, real: &Swatches) -> f32 {
+    let gap = |a: &Quantiles, b: &Quantiles| {
+        mean(&std::array::from_fn::<_, 32, _>(|i| (a[i] - b[i]).powi(2)))
+    };
+    let hues = HUES.map(|hue| [curved, real].map(|set| set.quantiles(hue)));
+    let hue_spread = mean(&hues.map(|[a, b]| spread(&a).hypot(spread(&b)))) / 1.414;
+    let hue = mean(&hues.map(|[a, b]| gap(&a, &b))).sqrt() / (hue_spread + 0.01);
+    let greys = [curved, real].map(Swatches::brightness);
+    let brightness = gap(&greys[0], &greys[1]).sqrt() / (spread(&greys[1]) + 0.015);
+
+    let whiten = matrix_power(&real.moments().with_ridge(3e-4).covariance, -0.5, 0.0);
+    let cloud = SLICES.map(|slice| {
+        let direction =
+            [0, 1, 2].map(|i| (0..3).map(|j| whiten[(i, j)] * slice[j]).sum::<f64>() as f32);
+        gap(&fitted.quantiles(direction), &real.quantiles(direction))
+    });
+    length(&[hue / 0.25, brightness / 0.06, mean(&cloud).sqrt() / 0.12])
+}
+
+/// For things that are only partly alike, as a new smile is like the few old teeth that show.
+/// Highlights go towards highlights, and the body towards the body if that is alike too.
+/// Each pair is the overlay's colour and the real one. Returns the tone, and its worth from 0 to 1.
+fn partial_match(light: [[f32; 3]; 2], body: [[f32; 3]; 2]) -> (Tone, f32) {
+    let [light_gains, body_gains] = [light, body].map(|[from, to]| log_ratios(from, to, 0.02));
+    // Real highlights are often in shadow or hidden, and seldom brighter than they should be.
+    let exposure = mean(&light_gains);
+    let worth = (-(spread(&light_gains) / 0.075).powi(2)
+        - (exposure / if exposure < 0.0 { 0.5 } else { 0.35 }).powi(2))
+    .exp();
+    let body_is_alike = (1.0 - ramp(spread(&body_gains), 0.08, 0.14))
+        * (1.0 - ramp((mean(&body_gains) - exposure).abs(), 0.2, 0.4));
+
+    let curves = [0, 1, 2].map(|c| {
+        // Too bright looks whitened, where too dark looks wrong.
+        let high = (0.7 * light_gains[c] - 0.7 * (exposure + 0.5).min(0.0)).exp();
+        let low = lerp(high, (0.9 * body_gains[c]).exp(), body_is_alike);
+        // A bowed curve's gain falls in a straight line with the level.
+        let (top, bottom) = (light[0][c].min(1.0), body[0][c].min(1.0));
+        let depth = ((low - high) / (top - bottom).max(0.15)).clamp(-0.5 * high, 0.5 * high);
+        [high - depth * (1.0 - top), depth, 0.0]
+    });
+    (Tone::of_curves(curves), worth)
 }

@@ -10,8 +10,8 @@ use faer::{Col, Mat};
 pub use self::likeness::Likeness;
 pub use self::swatches::Swatches;
 use super::held::Estimate;
-use crate::maths::lerp;
 use crate::maths::moments::Affine;
+use crate::maths::{at_least, lerp};
 use crate::picture::Picture;
 
 /// No channel's contrast is stretched or squeezed by more than this.
@@ -27,8 +27,7 @@ pub struct Tone([[f32; 7]; 3]);
 /// Zero at black and white and beyond, so that a curve goes on straight outside them.
 #[inline(always)]
 fn bow(value: f32) -> f32 {
-    let bow = value * (1.0 - value);
-    if bow > 0.0 { bow } else { 0.0 }
+    at_least(value * (1.0 - value), 0.0)
 }
 
 impl Default for Tone {
@@ -56,7 +55,7 @@ impl Tone {
     /// A curve for each channel, through the two sets' matching quantiles.
     fn fit_curves(from: &Swatches, to: &Swatches) -> Self {
         Self::of_curves([0, 1, 2].map(|channel| {
-            let [x, y] = [from, to].map(|swatches| swatches.quantiles(|colour| colour[channel]));
+            let [x, y] = [from, to].map(|swatches| swatches.channels()[channel]);
             let [x_mean, y_mean] = [&x, &y].map(|values| swatches::mean(values));
             let bow_mean = swatches::mean(&x.map(bow));
             let terms = Mat::from_fn(x.len(), 2, |i, j| [x[i] - x_mean, bow(x[i]) - bow_mean][j]);
@@ -72,15 +71,16 @@ impl Tone {
         }))
     }
 
-    /// Curves, and then the least change that gives the right covariance.
     fn fit(from: &Swatches, to: &Swatches) -> Self {
-        // A lamp or a glint that the overlay has nothing like must not colour it.
-        let to = to.within_range_of(&from.mapped(&Self::fit_curves(from, to)));
-        let curves = Self::fit_curves(from, &to);
-        let [curved, to] = [&from.mapped(&curves), &to].map(|set| set.moments().with_ridge(FAINT));
+        Self::fit_curves(from, to).then_covariance(from, to)
+    }
+
+    /// These curves, and then the least change that gives `from` the covariance of `to`.
+    fn then_covariance(&self, from: &Swatches, to: &Swatches) -> Self {
+        let [curved, to] = [&from.mapped(self), to].map(|set| set.moments().with_ridge(FAINT));
         Self(Affine::monge_kantorovich(&curved, &to, 0.0).colour_rows().map(|row| {
             let mut mixed: [f32; 7] =
-                std::array::from_fn(|j| (0..3).map(|i| row[i] * curves.0[i][j]).sum());
+                std::array::from_fn(|j| (0..3).map(|i| row[i] * self.0[i][j]).sum());
             mixed[6] += row[3];
             mixed
         }))

@@ -1,17 +1,29 @@
-//! A bounded number of a picture's colours. Each is the mean of a few pixels, which sees past
-//! grain and most blur.
+//! A bounded number of a picture's colours. Each is the mean of a few pixels, which sees past grain.
+
+use std::sync::OnceLock;
 
 use super::Tone;
 use crate::maths::moments::Moments;
+use crate::maths::simd::vectorised;
+use crate::picture::{Picture, Plane};
 use crate::restyle::Sample;
 use crate::restyle::histogram::Histogram;
 
-const MOST: f32 = 1800.0;
+const MOST: f32 = 1500.0;
 const SIDE: usize = 4;
-const QUANTILES: usize = 32;
+const GREY: [f32; 3] = [1.0 / 3.0; 3];
 
-/// Colours and their weights.
-pub struct Swatches(Vec<([f32; 3], f32)>);
+/// Evenly spaced in rank.
+pub type Quantiles = [f32; 32];
+
+#[derive(Clone)]
+pub struct Swatches {
+    /// In one row.
+    colours: Picture,
+    weights: Plane,
+    channels: OnceLock<[Quantiles; 3]>,
+    brightness: OnceLock<Quantiles>,
+}
 
 pub fn mean(values: &[f32]) -> f32 {
     values.iter().sum::<f32>() / values.len() as f32
@@ -23,62 +35,118 @@ pub fn spread(values: &[f32]) -> f32 {
 }
 
 impl Swatches {
+    fn new(colours: Picture, weights: Plane) -> Self {
+        Self { colours, weights, channels: OnceLock::new(), brightness: OnceLock::new() }
+    }
+
     pub fn of(sample: Sample) -> Self {
         let step = (sample.pixels() / MOST).sqrt().max(2.0);
         let width = sample.picture.width();
-        let swatch = |(x, y): (usize, usize)| {
+        let weighted = |(x, y): (usize, usize)| {
             let middle = (y + SIDE / 2) * width + x + SIDE / 2;
             let weight =
                 sample.weights.map_or(1.0, |weights| weights[middle] * weights[middle - width - 1]);
-            let mean = |channel: usize| {
+            (weight > 0.0).then_some((y * width + x, weight))
+        };
+        let places: Vec<_> =
+            sample.picture.bounds().lattice((SIDE, SIDE), step).filter_map(weighted).collect();
+        let means = |channel: usize| {
+            let plane = &*sample.picture.planes[channel];
+            Plane::from_fn(places.len(), 1, |index, _| {
                 let mut sums = [0.0; SIDE];
-                for y in y..y + SIDE {
-                    let run = &sample.picture.planes[channel][y * width + x..][..SIDE];
+                for row in 0..SIDE {
+                    let run = &plane[places[index].0 + row * width..][..SIDE];
                     sums.iter_mut().zip(run).for_each(|(sum, value)| *sum += value);
                 }
                 sums.iter().sum::<f32>() / (SIDE * SIDE) as f32
-            };
-            (weight > 0.0).then(|| ([mean(0), mean(1), mean(2)], weight))
+            })
         };
-        Self(sample.picture.bounds().lattice((SIDE, SIDE), step).filter_map(swatch).collect())
+        Self::new(
+            Picture::from_planes(means),
+            Plane::from_fn(places.len(), 1, |index, _| places[index].1),
+        )
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.weights.is_empty()
     }
 
-    /// Evenly spaced quantiles of a function of colour.
-    pub fn quantiles(&self, value: impl Fn([f32; 3]) -> f32) -> [f32; QUANTILES] {
+    fn along(&self, [r, g, b]: [f32; 3]) -> Plane {
+        let mut values = Plane::scratch(self.weights.len(), 1);
+        values.combine(self.colours.planes.each_ref(), |_, colour| {
+            r * colour[0] + g * colour[1] + b * colour[2]
+        });
+        values
+    }
+
+    /// Of the colours' product with `direction`.
+    pub fn quantiles(&self, direction: [f32; 3]) -> Quantiles {
+        let mut values = self.along(direction);
+        let (low, high) = values.range();
+        let span = (high - low).max(1e-6);
+        vectorised!(values.iter_mut().for_each(|value| *value = (*value - low) / span));
         let histogram =
-            Histogram::of(self.0.iter().map(|&(colour, weight)| (value(colour), weight)));
-        std::array::from_fn(|index| histogram.quantile((index as f32 + 0.5) / QUANTILES as f32))
+            Histogram::<256>::of(values.iter().copied().zip(self.weights.iter().copied()));
+        std::array::from_fn(|index| low + span * histogram.quantile((index as f32 + 0.5) / 32.0))
+    }
+
+    pub fn channels(&self) -> [Quantiles; 3] {
+        let channel = |c: usize| self.quantiles([0, 1, 2].map(|axis| f32::from(axis == c)));
+        *self.channels.get_or_init(|| [0, 1, 2].map(channel))
+    }
+
+    pub fn brightness(&self) -> Quantiles {
+        *self.brightness.get_or_init(|| self.quantiles(GREY))
     }
 
     pub fn moments(&self) -> Moments {
-        Moments::of_colours(self.0.iter().copied())
+        let planes = &self.colours.planes;
+        let total = f64::from(self.weights.sum());
+        let sums = faer::Col::from_fn(3, |i| {
+            Plane::sum_of([&planes[i], &self.weights], |[a, weight]| a * weight)
+        });
+        Moments::from_sums(total, sums, |i, j| {
+            Plane::sum_of([&planes[i], &planes[j], &self.weights], |[a, b, weight]| a * b * weight)
+        })
     }
 
     pub fn mapped(&self, tone: &Tone) -> Self {
-        Self(self.0.iter().map(|&(colour, weight)| (tone.map(colour), weight)).collect())
+        let mut colours = self.colours.clone();
+        tone.apply(&mut colours);
+        Self::new(colours, self.weights.clone())
     }
 
-    fn those(&self, keep: impl Fn([f32; 3]) -> bool) -> Self {
-        let kept: Vec<_> = self.0.iter().copied().filter(|(colour, _)| keep(*colour)).collect();
-        Self(if kept.is_empty() { self.0.clone() } else { kept })
+    /// Without lamps and glints: colours far brighter than all that `overlay` could become.
+    pub fn without_lamps(&self, overlay: &Self) -> Self {
+        let (own, real) = (overlay.channels(), self.channels());
+        let limits = [0, 1, 2].map(|c| {
+            let slope = (real[c][28] - real[c][3] + 0.01) / (own[c][28] - own[c][3] + 0.01);
+            real[c][28] + slope * (overlay.colours.planes[c].range().1 - own[c][28]) + 0.15
+        });
+        let mut kept = self.clone();
+        if (0..3).any(|c| self.colours.planes[c].range().1 > limits[c]) {
+            kept.weights.combine(self.colours.planes.each_ref(), |weight, [r, g, b]| {
+                if r > limits[0] || g > limits[1] || b > limits[2] { 0.0 } else { weight }
+            });
+            kept = Self::new(kept.colours, kept.weights);
+        }
+        kept
     }
 
-    /// Without the colours that are well beyond the brightest of `other`, in any channel.
-    pub fn within_range_of(&self, other: &Self) -> Self {
-        let top =
-            [0, 1, 2].map(|c| other.0.iter().fold(0.0, |top, (colour, _)| colour[c].max(top)));
-        self.those(|colour| (0..3).all(|c| colour[c] < top[c] + 0.12))
-    }
-
-    /// The mean colour of the brightest fifth, without the glints at its top.
-    pub fn highlight(&self) -> [f32; 3] {
-        let levels = self.quantiles(|colour| mean(&colour));
-        let range = levels[QUANTILES * 4 / 5] - 1e-3..=levels[QUANTILES - 1] + 1e-3;
-        let moments = self.those(|colour| range.contains(&mean(&colour).clamp(0.0, 1.0))).moments();
-        [0, 1, 2].map(|channel| moments.mean[channel] as f32)
+    /// The mean of the colours whose brightness lies between two ranks.
+    pub fn mean_between(&self, (from, to): (f32, f32)) -> [f32; 3] {
+        let levels = self.brightness();
+        let [low, high] = [(from, -0.003), (to, 0.003)]
+            .map(|(rank, slack)| levels[(rank * 32.0) as usize] + slack);
+        let mut weights = self.along(GREY);
+        weights.combine(
+            [&self.weights],
+            |grey, [weight]| if low <= grey && grey <= high { weight } else { 0.0 },
+        );
+        let total = weights.sum().max(1e-9);
+        self.colours
+            .planes
+            .each_ref()
+            .map(|plane| Plane::sum_of([plane, &weights], |[a, b]| a * b) as f32 / total)
     }
 }

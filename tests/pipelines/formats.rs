@@ -1,0 +1,223 @@
+//! Every format, range and layout gives the same picture, and loses nothing.
+
+use rand::prelude::*;
+
+use crate::support::*;
+
+fn random_frame(info: gst_video::VideoInfo, seed: u64) -> Clip {
+    let mut bytes = vec![0; info.size()];
+    StdRng::seed_from_u64(seed).fill_bytes(&mut bytes);
+    Clip::of_buffers(info, [gst::Buffer::from_mut_slice(bytes)])
+}
+
+#[test]
+fn samples_keep_their_bits_through_the_float_path_even_beyond_the_legal_range() {
+    for (seed, format) in (0..).zip(all_formats()) {
+        for size in [(1, 1), (17, 17), (70, 34)] {
+            let camera = random_frame(info(format, size, ""), seed);
+            let mask = Clip::still(&Image::flat(size, [1.0; 3]));
+            let out = play("smilestyle strength=0", &[("sink", &camera), ("mask", &mask)]);
+            assert!(out.bytes(0) == camera.bytes(0), "{format} at {size:?}");
+        }
+    }
+}
+
+#[test]
+fn background_is_bit_exact_in_every_format() {
+    let render = Clip::still(&world_and_render().1);
+    for format in all_formats() {
+        let camera = Clip::in_format(&filmed(&exposed(&world_and_render().0), 1), format);
+        let out = play("smilestyle", &[("sink", &camera), ("render", &render)]);
+        assert_eq!(out.info, camera.info);
+        let clear = |x: usize, y: usize| {
+            (0..49).all(|n| {
+                ellipse((x + n % 7).saturating_sub(3), (y + n / 7).saturating_sub(3)) == 0.0
+            })
+        };
+        assert_eq!(out.last().worst(&camera.last(), clear), 0.0, "{format}");
+        below!(10.0, out.last().rms(&camera.last(), inside), format);
+    }
+}
+
+#[test]
+fn every_format_on_every_pad_gives_the_same_picture() {
+    let size = (97, 63);
+    let (scene, other) =
+        (Image::photo("coffee", size).blurred(3.0), Image::photo("cat", size).blurred(3.0));
+    let key = Clip::still(&Image::flat(size, [0.6; 3]));
+    for format in all_formats() {
+        let [scene, other] =
+            [&scene, &other].map(|image| Clip::in_format(std::slice::from_ref(image), format));
+        let [clean_scene, clean_other] = [&scene, &other].map(|clip| Clip::new(&clip.images()));
+        // YUV caps of this size say BT.601's curve, where RGB's say sRGB.
+        for (element, pad) in [
+            ("smilestyle strength=0", "render"),
+            ("smilestyle method=lct-mk", "style"),
+            ("nonnegsynth light=encoded", "proposal"),
+        ] {
+            let run = |scene, other| match pad {
+                "render" => play(element, &[("sink", scene), (pad, other), ("mask", &key)]).last(),
+                _ => play(element, &[("sink", scene), (pad, other)]).last(),
+            };
+            below!(
+                run(&scene, &other).rms(&run(&clean_scene, &clean_other), everywhere),
+                3.5,
+                (format, pad)
+            );
+        }
+    }
+}
+
+#[test]
+fn matrices_and_ranges_follow_the_caps() {
+    let render = Image::flat((16, 16), [0.8, 0.3, 0.1]);
+    for colorimetry in ["bt601", "bt709", "1:3:5:1", "1:4:5:1", "2:6:5:1"] {
+        let yuv = |image: &Image| {
+            Clip::with_info(
+                std::slice::from_ref(image),
+                info(Format::Y44410le, (16, 16), &format!(",colorimetry={colorimetry}")),
+            )
+        };
+        let (black, key) = (Image::flat((16, 16), [0.0; 3]), yuv(&Image::flat((16, 16), [1.0; 3])));
+        let onto_yuv = play(
+            "smilestyle strength=0",
+            &[("sink", &yuv(&black)), ("render", &Clip::still(&render)), ("mask", &key)],
+        );
+        let from_yuv = play(
+            "smilestyle strength=0",
+            &[("sink", &Clip::new(&[black])), ("render", &yuv(&render)), ("mask", &key)],
+        );
+        below!(onto_yuv.last().worst(&render, everywhere), 2.5, colorimetry);
+        below!(from_yuv.last().worst(&render, everywhere), 2.5, colorimetry);
+    }
+}
+
+fn first_sample(clip: &Clip) -> u16 {
+    u16::from_le_bytes(clip.bytes(0).as_chunks().0[0])
+}
+
+#[test]
+fn sdr_white_is_203_nits_under_pq_and_hlg() {
+    let white = Clip::still(&Image::flat((16, 16), [1.0; 3]));
+    for (colorimetry, code) in [("bt2100-pq", 573), ("bt2100-hlg", 721), ("bt2020", 940)] {
+        let camera = Clip::with_info(
+            &[Image::flat((16, 16), [0.0; 3])],
+            info(Format::I42210le, (16, 16), &format!(",colorimetry={colorimetry}")),
+        );
+        let overlaid = play(
+            "smilestyle strength=0",
+            &[("sink", &camera), ("render", &white), ("mask", &white)],
+        );
+        assert_eq!(first_sample(&overlaid), code, "{colorimetry}");
+        let shown = play("nonnegsynth alpha=0", &[("sink", &camera), ("proposal", &white)]);
+        assert_eq!(first_sample(&shown), code, "{colorimetry}");
+    }
+}
+
+#[test]
+fn sixteen_bits_go_from_a_side_input_to_the_output() {
+    let grey = |code: u16| {
+        Clip::of_buffers(
+            info(Format::Gray16Le, (2, 1), ""),
+            [gst::Buffer::from_slice([code.to_le_bytes(); 2].concat())],
+        )
+    };
+    let out = play(
+        "smilestyle strength=0",
+        &[("sink", &grey(7)), ("render", &grey(40_001)), ("mask", &grey(65_535))],
+    );
+    assert_eq!(first_sample(&out), 40_001);
+    assert_eq!(
+        first_sample(&play(
+            "nonnegsynth alpha=0",
+            &[("sink", &grey(7)), ("proposal", &grey(40_001))]
+        )),
+        40_001
+    );
+}
+
+/// The same frames with more bytes before each plane and after each row.
+fn padded(clip: &Clip) -> Clip {
+    let (info, mut padded) = (&clip.info, clip.clone());
+    for (index, buffer) in padded.buffers.iter_mut().enumerate() {
+        let (source, mut bytes, mut offsets) = (clip.bytes(index), Vec::new(), Vec::new());
+        for (plane, &stride) in info.stride().iter().enumerate() {
+            bytes.extend([0xaa; 96]);
+            offsets.push(bytes.len());
+            let end = info.offset().get(plane + 1).copied().unwrap_or(source.len());
+            source[info.offset()[plane]..end]
+                .chunks(stride as usize)
+                .for_each(|row| bytes.extend(row.iter().chain(&[0xaa; 48])));
+        }
+        let strides: Vec<_> = info.stride().iter().map(|stride| stride + 48).collect();
+        let buffer = buffer.make_mut();
+        buffer.replace_all_memory(gst::Memory::from_mut_slice(bytes));
+        gst_video::VideoMeta::add_full(
+            buffer,
+            gst_video::VideoFrameFlags::empty(),
+            info.format(),
+            info.width(),
+            info.height(),
+            &offsets,
+            &strides,
+        )
+        .unwrap();
+    }
+    padded
+}
+
+#[test]
+fn strides_and_offsets_from_a_video_meta_change_nothing() {
+    let (world, render) = world_and_render();
+    for (format, side_format) in [
+        (Format::Nv12, Format::A420),
+        (Format::Rgbx, Format::Rgbx),
+        (Format::V210, Format::A44410le),
+    ] {
+        let camera = Clip::in_format(&filmed(&exposed(&world), 2), format);
+        let side = Clip::in_format(std::slice::from_ref(&render), side_format).into_still();
+        for (element, pad) in [("smilestyle", "render"), ("nonnegsynth", "proposal")] {
+            let plain = play(element, &[("sink", &camera), (pad, &side)]);
+            let out = play(element, &[("sink", &padded(&camera)), (pad, &padded(&side))]);
+            assert!(out.bytes(1) == padded(&plain).bytes(1), "{element} in {format}");
+        }
+    }
+}
+
+#[test]
+fn fields_are_never_mixed() {
+    // Each field is flat, so anything that crossed between them would show.
+    let stripes = |top: f32, bottom: f32| {
+        Image::from_fn(SIZE, |_, y| [if y % 2 == 0 { top } else { bottom }; 3])
+    };
+    let interlaced = |image: Image, format| {
+        Clip::with_info(&[image], info(format, SIZE, ",interlace-mode=interleaved"))
+    };
+    let render = interlaced(stripes(0.9, 0.1).with_alpha(ellipse), Format::Rgba);
+    for format in [Format::I420, Format::Uyvy] {
+        let camera = interlaced(stripes(0.3, 0.6), format);
+        let out = play("smilestyle", &[("sink", &camera), ("render", &render)]);
+        below!(out.last().worst(&stripes(0.9, 0.1), inside), 4.0, format);
+        let out =
+            play("smilestyle method=wct model=vgg-1", &[("sink", &camera), ("render", &render)]);
+        below!(out.last().worst(&stripes(0.3, 0.6), inside), 10.0, format);
+    }
+}
+
+#[test]
+fn results_do_not_depend_on_the_number_of_threads() {
+    let world = Image::photo("coffee", (330, 250));
+    let (camera, side) = (Clip::new(&filmed(&exposed(&world), 2)), Clip::still(&world.mirrored()));
+    for (element, pad) in [
+        ("smilestyle", "render"),
+        ("smilestyle", "style"),
+        ("smilestyle method=wct", "render"),
+        ("nonnegsynth", "proposal"),
+        ("nonnegsynth method=affine", "proposal"),
+    ] {
+        let [one, five] = [1, 5].map(|threads| {
+            play(&format!("{element} n-threads={threads}"), &[("sink", &camera), (pad, &side)])
+        });
+        assert!(one.bytes(1) == five.bytes(1), "{element} with {pad}");
+    }
+}

@@ -1,0 +1,19 @@
+//! The elements, through real pipelines. One program, so that it is linked once.
+
+mod bad_input;
+mod coherent;
+mod docs;
+mod formats;
+mod live;
+mod mattes;
+mod memory;
+mod nonnegsynth;
+mod pairing;
+mod paper;
+mod scripts;
+mod seeking;
+mod steadiness;
+mod stress;
+mod support;
+#[cfg(feature = "torch")]
+mod torch;

@@ -1,0 +1,116 @@
+//! Seeks and flushes, with every kind of side input.
+
+use gst::{ClockTime, SeekFlags, SeekType};
+
+use crate::support::*;
+
+const SMALL: &str = "video/x-raw,format=RGBA,width=64,height=48,framerate=25/1";
+
+fn rig(side: &str) -> Rig {
+    let rig = Rig::launch(&format!(
+        "videotestsrc pattern=black ! {SMALL} ! e.sink {side} ! e.proposal nonnegsynth name=e alpha=0 method=clip"
+    ));
+    rig.out.set_max_buffers(1);
+    rig
+}
+
+fn seek(rig: &Rig, rate: f64, flags: SeekFlags, frames: std::ops::Range<u64>) {
+    rig.pipeline
+        .seek(
+            rate,
+            flags | SeekFlags::ACCURATE,
+            SeekType::Set,
+            frames.start * FRAME,
+            SeekType::Set,
+            frames.end * FRAME,
+        )
+        .unwrap();
+}
+
+#[test]
+fn a_side_stream_follows_seeks_in_both_directions() {
+    // Each frame of this source differs from its neighbours, and depends on its time alone.
+    let moving = format!("videotestsrc horizontal-speed=3 ! {SMALL}");
+    let reference = Rig::launch(&moving.replace("videotestsrc", "videotestsrc num-buffers=40"))
+        .finish()
+        .unwrap();
+    let rig = rig(&moving);
+    rig.start();
+    rig.pull();
+    for start in [30, 4, 17, 0] {
+        seek(&rig, 1.0, SeekFlags::FLUSH, start..40);
+        for index in start..start + 3 {
+            let out = rig.pull();
+            assert_eq!(out.buffers[0].pts(), Some(index * FRAME));
+            assert_eq!(
+                out.last().worst(&reference.image(index as usize), |_, y| y < 24),
+                0.0,
+                "frame {index}"
+            );
+        }
+    }
+    seek(&rig, -1.0, SeekFlags::FLUSH, 10..20);
+    let times: Vec<_> = (0..5).map(|_| rig.pull().buffers[0].pts()).collect();
+    assert!(times.is_sorted_by(|a, b| a > b), "{times:?}");
+}
+
+#[test]
+fn a_still_holds_across_seeks_even_after_the_end() {
+    let rig = rig("filesrc name=file ! jpegdec");
+    rig.set("file", "location", in_project("samples/cat.jpg"));
+    rig.start();
+    let first = rig.pull().bytes(0);
+    assert!(first.chunks(4).any(|pixel| pixel[0] > 100));
+    for start in [500, 3, 90] {
+        seek(&rig, 1.0, SeekFlags::FLUSH, start..start + 2);
+        assert!(rig.pull().bytes(0) == first && rig.pull().bytes(0) == first);
+        rig.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_side_input_that_cannot_seek_does_not_stop_the_stream() {
+    let rig = rig("appsrc name=side format=time");
+    rig.start();
+    rig.push("side", &Clip::new(&vec![Image::flat((4, 4), [1.0; 3]); 30]));
+    rig.end("side");
+    rig.pull();
+    seek(&rig, 1.0, SeekFlags::FLUSH, 100..140);
+    for index in 100..140 {
+        assert_eq!(rig.pull().buffers[0].pts(), Some(index * FRAME));
+    }
+}
+
+#[test]
+fn segments_loop_without_a_flush_and_keep_their_overlay() {
+    let rig = rig(&format!("videotestsrc pattern=white ! {SMALL}"));
+    rig.start();
+    rig.pull();
+    for flags in [SeekFlags::FLUSH, SeekFlags::empty(), SeekFlags::empty()] {
+        seek(&rig, 1.0, flags | SeekFlags::SEGMENT, 5..8);
+        for index in 5..8 {
+            let out = rig.pull();
+            assert_eq!((out.buffers[0].pts(), out.bytes(0)[0]), (Some(index * FRAME), 255));
+        }
+        let done = rig
+            .pipeline
+            .bus()
+            .unwrap()
+            .timed_pop_filtered(ClockTime::from_seconds(60), &[gst::MessageType::SegmentDone]);
+        assert!(done.is_some());
+    }
+}
+
+#[test]
+fn a_seek_drops_the_history() {
+    let rig = Rig::launch(&format!(
+        "videotestsrc pattern=circular horizontal-speed=1 ! {SMALL} ! e.sink videotestsrc pattern=gamut ! {SMALL} ! e.render \
+         smilestyle name=e method=wct model=vgg-1 alpha-f=0.6 region=frame"
+    ));
+    rig.out.set_max_buffers(1);
+    rig.start();
+    let first = rig.pull().bytes(0);
+    (0..4).for_each(|_| drop(rig.pull()));
+    seek(&rig, 1.0, SeekFlags::FLUSH, 0..9);
+    assert!(rig.pull().bytes(0) == first);
+}

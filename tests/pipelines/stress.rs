@@ -1,0 +1,149 @@
+//! Seeded abuse. `ARSYNTH_SOAK=1` runs the long version, which also watches the memory.
+
+use rand::prelude::*;
+
+use crate::support::*;
+
+fn soaking() -> bool {
+    std::env::var_os("ARSYNTH_SOAK").is_some()
+}
+
+/// In kilobytes.
+fn resident_memory() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok())
+        .unwrap()
+}
+
+/// Other tests share the process, except in a soak.
+fn assert_flat(readings: &[u64]) {
+    if soaking() {
+        let (early, late) = readings.split_at(readings.len() / 4);
+        let [early, late] = [early, late].map(|part| part.iter().copied().max().unwrap());
+        println!("peak memory: {early} kB in the first quarter, {late} kB after it");
+        below!(late, early + 8000);
+    }
+}
+
+fn random_caps(rng: &mut StdRng) -> gst::Caps {
+    let size = (rng.random_range(1..100), rng.random_range(1..80));
+    let format = *[Format::Rgba, Format::Nv12, Format::I42210le, Format::Ayuv, Format::Gray8]
+        .choose(rng)
+        .unwrap();
+    gst_video::VideoCapsBuilder::new()
+        .format(format)
+        .width(size.0)
+        .height(size.1)
+        .framerate((25, 1).into())
+        .build()
+}
+
+fn change_a_property(element: &gst::Element, rng: &mut StdRng) {
+    let specs = element.list_properties();
+    let live = specs.iter().filter(|spec| {
+        spec.flags().contains(gst::PARAM_FLAG_MUTABLE_PLAYING) && spec.name() != "model"
+    });
+    let spec = live.choose(rng).unwrap();
+    if let Some(number) = spec.downcast_ref::<glib::ParamSpecDouble>() {
+        let choices = [
+            number.minimum(),
+            number.maximum(),
+            number.default_value(),
+            rng.random_range(number.minimum()..number.maximum()),
+        ];
+        element.set_property(spec.name(), choices.choose(rng).unwrap());
+    } else if let Some(choice) = spec.downcast_ref::<glib::ParamSpecEnum>() {
+        element.set_property_from_str(
+            spec.name(),
+            choice.enum_class().values().choose(rng).unwrap().nick(),
+        );
+    } else if spec.value_type() == bool::static_type() && spec.name() != "post-messages" {
+        element.set_property(spec.name(), rng.random::<bool>());
+    } else if spec.name() == "n-threads" {
+        element.set_property("n-threads", rng.random_range(0..4_u32));
+    }
+}
+
+fn relink(rig: &Rig, name: &str, rng: &mut StdRng) {
+    let element = rig.element("e");
+    if let Some(pad) = element.static_pad(name) {
+        // The pad goes first, which frees a source that waits in it.
+        let source = rig.element(name);
+        source
+            .static_pad("src")
+            .unwrap()
+            .add_probe(gst::PadProbeType::BLOCK_DOWNSTREAM, |_, _| gst::PadProbeReturn::Ok);
+        element.release_request_pad(&pad);
+        source.set_state(gst::State::Null).unwrap();
+        return rig.pipeline.remove(&source).unwrap();
+    }
+    let length = ["", "num-buffers=1", "num-buffers=30"].choose(rng).unwrap();
+    let description =
+        format!("videotestsrc pattern=ball background-color=0 {length} ! capsfilter name=caps");
+    let bin = gst::parse::bin_from_description_with_name(&description, true, name).unwrap();
+    bin.by_name("caps").unwrap().set_property("caps", random_caps(rng));
+    rig.pipeline.add(&bin).unwrap();
+    bin.static_pad("src").unwrap().link(&element.request_pad_simple(name).unwrap()).unwrap();
+    bin.sync_state_with_parent().unwrap();
+}
+
+#[test]
+fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
+    for (element, sides) in [
+        ("smilestyle model=vgg-1", &["render", "mask", "style"][..]),
+        ("nonnegsynth", &["proposal"]),
+    ] {
+        let mut rng = StdRng::seed_from_u64(11);
+        let rig = Rig::launch(&format!(
+            "videotestsrc horizontal-speed=1 ! capsfilter name=size ! {element} name=e"
+        ));
+        rig.set("size", "caps", random_caps(&mut rng));
+        rig.out.set_max_buffers(2);
+        rig.start();
+        let (mut next, mut memory) = (0, Vec::new());
+        for frame in 0..if soaking() { 100_000 } else { 1500 } {
+            assert_eq!(rig.pull().buffers[0].pts(), Some(next * FRAME), "{element}, frame {frame}");
+            next += 1;
+            match rng.random_range(0..40) {
+                0 => {
+                    next = rng.random_range(0..200);
+                    rig.pipeline.seek_simple(gst::SeekFlags::FLUSH, next * FRAME).unwrap();
+                }
+                1 => rig.set("size", "caps", random_caps(&mut rng)),
+                2 | 3 => relink(&rig, sides.choose(&mut rng).unwrap(), &mut rng),
+                4..12 => change_a_property(&rig.element("e"), &mut rng),
+                _ => {}
+            }
+            for message in rig.pipeline.bus().unwrap().iter() {
+                let from_element = message.src().is_some_and(|source| source.name() == "e");
+                assert!(
+                    !(from_element && message.type_() == gst::MessageType::Error),
+                    "{message:?}"
+                );
+            }
+            memory.extend((frame % 500 == 0).then(resident_memory));
+        }
+        assert_flat(&memory);
+    }
+}
+
+#[test]
+fn each_start_after_a_stop_gives_the_same_frames() {
+    let rig = Rig::launch(
+        "videotestsrc ! e.sink videotestsrc pattern=ball background-color=0 ! video/x-raw,format=RGBA ! e.render \
+         videotestsrc pattern=gamut ! n.proposal smilestyle name=e ! nonnegsynth name=n",
+    );
+    rig.out.set_max_buffers(1);
+    let (mut first, mut memory) = (None, Vec::new());
+    for _ in 0..if soaking() { 500 } else { 15 } {
+        rig.start();
+        rig.pull();
+        let second = rig.pull().bytes(0);
+        assert!(*first.get_or_insert(second.clone()) == second);
+        rig.pipeline.set_state(gst::State::Null).unwrap();
+        memory.push(resident_memory());
+    }
+    assert_flat(&memory);
+}

@@ -1,0 +1,79 @@
+//! Pictures to send, and pipelines to send them through.
+
+mod clip;
+mod image;
+mod rig;
+pub mod weights;
+
+use std::path::{Path, PathBuf};
+
+pub use gst::prelude::*;
+pub use gst_video::VideoFormat as Format;
+
+pub use self::clip::{Clip, FRAME, info};
+pub use self::image::Image;
+pub use self::rig::{Rig, error_of, play, play_with_stats};
+
+pub fn init() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        gst::init().unwrap();
+        gstarsynth::plugin_register_static().unwrap();
+    });
+}
+
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Every format that the elements offer.
+pub fn all_formats() -> Vec<Format> {
+    init();
+    let element = gst::ElementFactory::make("smilestyle").build().unwrap();
+    let caps = element.pad_template("sink").unwrap().caps().clone();
+    let list = caps.structure(0).unwrap().get::<gst::List>("format").unwrap();
+    list.iter().map(|name| name.get::<&str>().unwrap().parse().unwrap()).collect()
+}
+
+pub const SIZE: (usize, usize) = (192, 128);
+
+/// An ellipse in the middle of a picture of `SIZE`.
+pub fn ellipse(x: usize, y: usize) -> f32 {
+    ((1.0 - ((x as f32 - 95.5) / 70.0).hypot((y as f32 - 63.5) / 40.0)) * 15.0).clamp(0.0, 1.0)
+}
+
+pub fn inside(x: usize, y: usize) -> bool {
+    ((x as f32 - 95.5) / 70.0).hypot((y as f32 - 63.5) / 40.0) < 0.8
+}
+
+/// A scene, and a clean render of the same things with other geometry.
+pub fn world_and_render() -> (Image, Image) {
+    let world = Image::photo("coffee", SIZE);
+    let render = world.mirrored().with_alpha(ellipse);
+    (world, render)
+}
+
+/// What a dim, warm, soft camera makes of a picture, before grain.
+pub fn exposed(world: &Image) -> Image {
+    world.blurred(1.3).map(|[r, g, b]| [0.8 * r + 0.03, 0.72 * g + 0.03, 0.65 * b + 0.03])
+}
+
+/// Frames of a picture, each with its own grain.
+pub fn filmed(exposed: &Image, count: u64) -> Vec<Image> {
+    (0..count).map(|frame| exposed.noisy(0.012, frame)).collect()
+}
+
+pub fn everywhere(_: usize, _: usize) -> bool {
+    true
+}
+
+/// Asserts `value < limit`, and shows both if not.
+#[macro_export]
+macro_rules! below {
+    ($value:expr, $limit:expr $(, $context:expr)?) => {{
+        let (value, limit) = ($value, $limit);
+        let context: &[&dyn std::fmt::Debug] = &[$(&$context)?];
+        assert!(value < limit, "{} is {value}, not below {limit} {context:?}", stringify!($value));
+    }};
+}
+pub use below;
