@@ -10,6 +10,7 @@ mod memory;
 mod nonnegsynth;
 mod pairing;
 mod paper;
+mod post_production;
 mod scripts;
 mod seeking;
 mod steadiness;

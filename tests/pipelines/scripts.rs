@@ -1,1 +1,202 @@
+//! The scripts in pipelines/ and the examples, on files with awkward names.
 
+use std::process::Command;
+
+use crate::support::*;
+
+const CAMERA: &str = "-it's a \"clip\" ! $(x) 100%d:{}.mov";
+const OVERLAY: &str = "te eth\\ é.png";
+const OUT: &str = "-out: \"1\" ! ;.mov";
+
+/// A folder with a camera's clip that has sound, and an overlay.
+fn shoot(frames: u64) -> (Folder, Image) {
+    let (folder, (world, render)) = (Folder::new(), world_and_render());
+    let camera = Clip::new(&filmed(&exposed(&world), frames));
+    folder.write(CAMERA, &camera, "-f lavfi -i sine=d=0.2 -crf 8 -pix_fmt yuv420p");
+    folder.write(OVERLAY, &Clip::still(&render), "");
+    (folder, render)
+}
+
+fn script(folder: &Folder, name: &str, arguments: &[&str]) -> Command {
+    let mut command = folder.command(in_project(&format!("pipelines/{name}")));
+    command.args(arguments);
+    command
+}
+
+fn rendered(folder: &Folder, name: &str, arguments: &[&str]) -> Image {
+    run(&mut script(folder, name, arguments));
+    let out = folder.read(OUT);
+    assert_eq!(out.buffers.len(), folder.read(CAMERA).buffers.len(), "{name}");
+    out.last()
+}
+
+fn sample(name: &str) -> String {
+    in_project(&format!("samples/{name}.jpg")).display().to_string()
+}
+
+/// A sink that writes its first frames to a raw RGBA file.
+fn recorder(name: &str) -> String {
+    format!("identity eos-after=4 ! video/x-raw,format=RGBA ! filesink location={name}")
+}
+
+fn recorded(folder: &Folder, name: &str) -> Image {
+    let (bytes, info) = (std::fs::read(folder.path(name)).unwrap(), info(Format::Rgba, SIZE, ""));
+    let last = gst::Buffer::from_slice(bytes[bytes.len() - info.size()..].to_vec());
+    Clip::of_buffers(info, [last]).last()
+}
+
+const WHITE_CAMERA: &str = "videotestsrc is-live=true pattern=white num-buffers=30 ! video/x-raw,format=RGBA,width=192,height=128";
+
+#[test]
+fn dental_preview_matches_the_overlay_and_keeps_the_sound() {
+    let (folder, render) = shoot(5);
+    let out = rendered(&folder, "dental-preview", &[CAMERA, OVERLAY, OUT]);
+    below!(out.rms(&exposed(&render), inside), 6.0);
+    let streams = run(folder.command("ffprobe").arg("-show_streams").arg(folder.path(OUT)));
+    assert!(streams.contains("codec_type=audio"));
+    below!(
+        rendered(&folder, "dental-preview", &[CAMERA, OVERLAY, OUT, "strength=0"])
+            .rms(&render, inside),
+        6.0
+    );
+}
+
+#[test]
+fn a_script_refuses_a_missing_input_and_an_output_that_is_an_input() {
+    let (folder, _) = shoot(2);
+    let before = std::fs::read(folder.path(CAMERA)).unwrap();
+    for (arguments, cause) in [
+        (&[CAMERA, "none.png", OUT][..], "cannot read \"none.png\""),
+        (&[CAMERA, OVERLAY, CAMERA], "is also an input"),
+        (&[CAMERA], "Usage: dental-preview"),
+    ] {
+        let done = script(&folder, "dental-preview", arguments).output().unwrap();
+        assert!(
+            !done.status.success() && String::from_utf8_lossy(&done.stderr).contains(cause),
+            "{done:?}"
+        );
+    }
+    assert!(std::fs::read(folder.path(CAMERA)).unwrap() == before);
+}
+
+#[test]
+fn match_camera_and_artistic_style_take_the_look_of_a_picture() {
+    let (folder, _) = shoot(2);
+    let wanted = Image::photo("launch", SIZE);
+    folder.write("look.png", &Clip::still(&wanted), "");
+    for name in ["match-camera", "artistic-style"] {
+        let got = rendered(&folder, name, &[CAMERA, "look.png", OUT]).mean(everywhere);
+        (0..3).for_each(|c| below!((got[c] - wanted.mean(everywhere)[c]).abs(), 0.08, name));
+    }
+}
+
+#[test]
+fn chained_elements_turn_day_to_night_and_show_a_prop() {
+    let (folder, render) = shoot(3);
+    let day = folder.read(CAMERA).last().mean(everywhere);
+    let night = rendered(&folder, "day-to-night", &[CAMERA, &sample("launch"), OUT, "alpha=0.05"])
+        .mean(everywhere);
+    assert!(day[0] > day[2] && night[0] < night[2], "{day:?} {night:?}");
+    let prop = rendered(&folder, "prop-on-glasses", &[CAMERA, OVERLAY, OUT, "alpha=0"]);
+    below!(prop.rms(&exposed(&render), inside), 6.0);
+}
+
+#[test]
+fn live_scripts_show_the_overlay_and_drive_glasses() {
+    let (folder, render) = shoot(1);
+    let live = |name: &str, property: &str| {
+        let mut command = script(&folder, name, &[OVERLAY, property]);
+        command
+            .env("CAMERA", WHITE_CAMERA)
+            .env("SCREEN", "video/x-raw,format=RGBA ! filesink location=screen");
+        run(command.env("GLASSES", "filesink location=glasses"));
+        recorded(&folder, "screen")
+    };
+    below!(live("live-overlay", "seed=1").rms(&render, inside), 1.0);
+    below!(0.45, live("glasses", "alpha=0.2").mean(|x, _| x < 20)[0]);
+    let glasses = recorded(&folder, "glasses");
+    assert!(glasses.mean(|x, _| x < 20) == [0.0; 3] && glasses.mean(inside)[0] > 0.3);
+}
+
+#[test]
+fn the_projector_script_and_example_make_up_for_the_wall() {
+    let folder = Folder::new();
+    // A wall that is white on the left and black on the right.
+    folder.write(
+        "wall.png",
+        &Clip::still(&Image::from_fn(SIZE, |x, _| [f32::from(x < 96); 3])),
+        "",
+    );
+    folder.write("grey.png", &Clip::still(&Image::flat(SIZE, [0.7; 3])), "");
+    let steps = |command: &mut Command| {
+        run(command.env("SCREEN", recorder("screen")));
+        let shown = recorded(&folder, "screen");
+        [40, 72, 150].map(|column| {
+            (10.0 * shown.mean(|x, y| x == column && (9..119).contains(&y))[1]).round()
+        })
+    };
+    assert_eq!(
+        steps(&mut script(&folder, "projector", &["wall.png", "grey.png"])),
+        [6.0, 6.0, 8.0]
+    );
+    // A projector that lights the right three quarters meets the edge a third of the way across.
+    let corners = ["48,0", "192,0", "192,128", "48,128"];
+    assert_eq!(
+        steps(example(&folder, "projector").args(["wall.png", "grey.png"]).args(corners)),
+        [6.0, 8.0, 8.0]
+    );
+}
+
+fn example(folder: &Folder, name: &str) -> Command {
+    let tests = std::env::current_exe().unwrap();
+    folder.command(tests.ancestors().nth(2).unwrap().join("examples").join(name))
+}
+
+#[test]
+fn the_appsrc_example_prints_the_stats_of_each_frame() {
+    let text = run(example(&Folder::new(), "overlay").env("SCREEN", "fakesink"));
+    assert_eq!(text.lines().filter(|line| line.contains("grain")).count(), 90);
+}
+
+#[test]
+fn broadcast_keys_a_ten_bit_fill_and_keeps_its_colours() {
+    let (folder, render) = shoot(3);
+    let ten_bit = "-c:v prores_ks -profile:v 3 -pix_fmt yuv422p10le";
+    folder.write("fill.mov", &Clip::new(&vec![render.clone(); 3]), ten_bit);
+    folder.write(
+        "key.mov",
+        &Clip::new(&vec![Image::from_fn(SIZE, |x, y| [ellipse(x, y); 3]); 3]),
+        ten_bit,
+    );
+    let out = rendered(&folder, "broadcast", &[CAMERA, "fill.mov", "key.mov", OUT]);
+    assert_eq!(folder.read(OUT).info.format(), Format::I42210le);
+    (0..3).for_each(|c| below!((out.mean(inside)[c] - render.mean(inside)[c]).abs(), 0.015));
+}
+
+#[test]
+fn a_render_farm_retries_a_failed_range_and_leaves_no_seam() {
+    let (folder, render) = shoot(1);
+    let world = exposed(&world_and_render().0);
+    let frames: Vec<_> =
+        (0..140).map(|index| world.panned(index / 9).noisy(0.012, index as u64)).collect();
+    let ntsc = "-vf setpts=N/(30000/1001)/TB -r 30000/1001";
+    folder.write(CAMERA, &Clip::new(&frames), &format!("{ntsc} -crf 12 -pix_fmt yuv420p"));
+    folder.write("short.mov", &Clip::new(&vec![render; 40]), &format!("{ntsc} -c:v png"));
+    let flaky = "#!/bin/sh\nmkdir \"$4.tried\" 2>/dev/null && exit 1\nexec \"$REAL\" \"$@\"\n";
+    std::fs::write(folder.path("flaky"), flaky).unwrap();
+    run(folder.command("chmod").args(["+x", "flaky"]));
+
+    for overlay in [OVERLAY, "short.mov"] {
+        let mut farm = script(&folder, "render-farm", &[CAMERA, overlay, "out.mkv", "seed=3"]);
+        farm.env("RANGE", "2").env("PREROLL", "2").env("RENDER_RANGE", folder.path("flaky"));
+        run(farm.env("REAL", in_project("pipelines/render-range")));
+        let inputs = [("sink", &folder.read(CAMERA)), ("render", &folder.read(overlay))];
+        let (whole, joined) = (play("smilestyle seed=3", &inputs), folder.read("out.mkv"));
+        assert_eq!(joined.buffers.len(), 140);
+        for index in 0..140 {
+            let gaps =
+                std::iter::zip(whole.bytes(index), joined.bytes(index)).map(|(a, b)| a.abs_diff(b));
+            below!(gaps.max().unwrap(), 2, (overlay, index));
+        }
+    }
+}

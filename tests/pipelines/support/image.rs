@@ -27,12 +27,16 @@ impl Image {
         Self::from_fn(size, |_, _| colour)
     }
 
-    pub fn photo(name: &str, (width, height): (usize, usize)) -> Self {
+    pub fn photo(name: &str, size: (usize, usize)) -> Self {
+        Self::open(&in_project(&format!("samples/{name}.jpg")), size)
+    }
+
+    pub fn open(path: &std::path::Path, (width, height): (usize, usize)) -> Self {
         let rig = Rig::launch(&format!(
-            "filesrc name=file ! jpegdec ! videoconvert ! videoscale add-borders=false \
+            "filesrc name=file ! decodebin ! videoconvert ! videoscale add-borders=false \
              ! video/x-raw,format=RGBA,width={width},height={height}"
         ));
-        rig.set("file", "location", in_project(&format!("samples/{name}.jpg")));
+        rig.set("file", "location", path);
         rig.finish().unwrap().image(0)
     }
 

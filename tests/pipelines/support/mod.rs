@@ -1,6 +1,7 @@
 //! Pictures to send, and pipelines to send them through.
 
 mod clip;
+mod files;
 mod image;
 mod rig;
 pub mod weights;
@@ -11,6 +12,7 @@ pub use gst::prelude::*;
 pub use gst_video::VideoFormat as Format;
 
 pub use self::clip::{Clip, FRAME, info};
+pub use self::files::{Folder, run};
 pub use self::image::Image;
 pub use self::rig::{Rig, error_of, play, play_with_stats};
 

@@ -63,7 +63,10 @@ impl Rig {
 
     pub fn push(&self, pad: &str, clip: &Clip) {
         self.source(pad).set_caps(clip.info.to_caps().ok().as_ref());
-        clip.buffers.iter().for_each(|buffer| drop(self.source(pad).push_buffer(buffer.clone())));
+        for buffer in &clip.buffers {
+            // A failure shows on the bus.
+            let _ = self.source(pad).push_buffer(buffer.clone());
+        }
     }
 
     pub fn end(&self, pad: &str) {

@@ -1,0 +1,76 @@
+# `make help` lists the targets. Each installs the system packages that it lacks.
+
+PREFIX ?= $(shell pkg-config --variable=prefix gstreamer-1.0)
+PLUGINDIR ?= $(shell pkg-config --define-variable=prefix="$(PREFIX)" --variable=pluginsdir gstreamer-1.0)
+VENV ?= $(CURDIR)/target/venv
+
+PLUGIN := target/release/libgstarsynth.so
+WITH_TORCH := PATH="$(VENV)/bin:$$PATH" LIBTORCH_USE_PYTORCH=1 CARGO_TARGET_DIR=target/torch
+SCRIPTS = $(shell grep -rlE '^\#(!/usr/bin/env bash| shellcheck)' .ci benches pipelines tools)
+
+.PHONY: all help demo test soak bench install uninstall deb torch test-torch test-aarch64 lint python
+
+all: $(PLUGIN) ## Build the plugin into target/release
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+$(PLUGIN): Cargo.toml Cargo.lock build.rs $(shell find src models -type f)
+	tools/setup build
+	cargo build --release --locked
+	touch $@
+
+demo: $(PLUGIN) ## Write before-and-after videos and pictures into target/demo
+	tools/setup run
+	tools/demo target/demo
+
+test: ## Run the tests
+	tools/setup build run
+	cargo test --release --locked
+
+soak: ## Run the long stress tests, which also watch the memory
+	tools/setup build run
+	ARSYNTH_SOAK=1 cargo test --release --locked --test pipelines stress -- --test-threads=1 --nocapture
+
+bench: $(PLUGIN) ## Time every path (ARGS=--help lists the options)
+	tools/setup run
+	cargo bench --locked --bench speed -- $(ARGS)
+
+install: $(PLUGIN) ## Install under PREFIX (that of GStreamer) and DESTDIR
+	install -Ds -m 644 $(PLUGIN) "$(DESTDIR)$(PLUGINDIR)/libgstarsynth.so"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/gst-plugin-arsynth" models/vgg-4.safetensors
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/gst-plugin-arsynth" COPYING models/LICENSE-VGG
+
+uninstall: ## Remove what install added
+	rm -f "$(DESTDIR)$(PLUGINDIR)/libgstarsynth.so"
+	rm -rf "$(DESTDIR)$(PREFIX)/share/gst-plugin-arsynth" "$(DESTDIR)$(PREFIX)/share/doc/gst-plugin-arsynth"
+
+deb: $(PLUGIN) ## Build a Debian package into target/deb
+	tools/deb target/deb
+
+python:
+	tools/setup python
+	test -x "$(VENV)/bin/pip" || python3 -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check -r tools/requirements.txt
+
+torch: python ## Build the plugin with libtorch, and arsynth-train, into target/torch/release
+	tools/setup build
+	$(WITH_TORCH) cargo build --release --locked --features torch
+
+test-torch: python ## Run the tests with libtorch
+	tools/setup build run
+	$(WITH_TORCH) cargo test --release --locked --features torch
+
+test-aarch64: ## Cross-build and run the tests under qemu (ARGS names some of them)
+	tools/setup aarch64
+	tools/test-aarch64 $(ARGS)
+
+lint: python ## Run rustfmt, clippy, ruff, mypy and shellcheck
+	tools/setup build lint
+	cargo fmt --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	$(WITH_TORCH) cargo clippy --release --locked --all-targets --features torch -- -D warnings
+	"$(VENV)/bin/ruff" check
+	"$(VENV)/bin/ruff" format --check
+	"$(VENV)/bin/mypy"
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)

@@ -1,0 +1,95 @@
+//! A panning, grainy camera, and each kind of side input for it.
+
+use std::collections::HashMap;
+
+use crate::support::*;
+
+const FRAMES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// 256x256 at 1080p, in a transparent frame.
+    Mouth,
+    Finished,
+    Mask,
+    WholeMatte,
+    Style,
+    Proposal,
+    Icon,
+}
+
+impl Side {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mouth => "mouth",
+            Self::Finished => "opaque render",
+            Self::Mask => "mask alone",
+            Self::WholeMatte => "whole matte",
+            Self::Style => "style still",
+            Self::Proposal => "opaque proposal",
+            Self::Icon => "icon",
+        }
+    }
+
+    fn pad(self) -> &'static str {
+        match self {
+            Self::Mouth | Self::Finished | Self::WholeMatte => "render",
+            Self::Mask => "mask",
+            Self::Style => "style",
+            Self::Proposal | Self::Icon => "proposal",
+        }
+    }
+}
+
+type Size = (usize, usize);
+
+/// Keeps what it has made. The camera is the clip of no side.
+#[derive(Default)]
+pub struct Footage(HashMap<(Option<Side>, Format, Size), Clip>);
+
+fn photo(variable: &str, sample: &str, size: Size) -> Image {
+    std::env::var_os(variable)
+        .map_or_else(|| Image::photo(sample, size), |path| Image::open(path.as_ref(), size))
+}
+
+fn images(side: Option<Side>, size: Size) -> Vec<Image> {
+    let (scene, other) = (photo("SCENE", "coffee", size), || photo("INSERT", "launch", size));
+    let half = 128 * size.1 / 1080;
+    let square = |x: usize, y: usize| {
+        f32::from(
+            (x + half).wrapping_sub(size.0 / 2) < 2 * half
+                && (y + half).wrapping_sub(size.1 / 3) < 2 * half,
+        )
+    };
+    let render = || scene.mirrored().map(|colour| colour.map(|value| 0.05 + 0.9 * value));
+    let camera = |frame: usize| scene.panned(2 * frame).noisy(0.01, frame as u64);
+    let still = match side {
+        None => return (0..FRAMES).map(camera).collect(),
+        Some(Side::Style) => return vec![other().noisy(0.02, 0)],
+        Some(Side::Mouth | Side::Finished) => render().with_alpha(square),
+        Some(Side::Mask) => Image::from_fn(size, |x, y| [square(x, y); 3]),
+        Some(Side::WholeMatte) => render().with_alpha(|_, _| 0.9),
+        Some(Side::Proposal) => other(),
+        Some(Side::Icon) => other().with_alpha(square),
+    };
+    let frame = |frame: usize| match side {
+        Some(Side::Finished) => still.panned(2 * frame).over(&camera(frame)),
+        _ => still.panned(2 * frame),
+    };
+    (0..FRAMES).map(frame).collect()
+}
+
+impl Footage {
+    /// The pad and the clip of the camera, and of the side input.
+    pub fn inputs(&mut self, side: Side, format: Format, size: Size) -> [(&'static str, Clip); 2] {
+        let has_alpha = matches!(side, Side::Mouth | Side::WholeMatte | Side::Icon);
+        let mut clip = |side, format| {
+            let made = || Clip::in_format(&images(side, size), format);
+            self.0.entry((side, format, size)).or_insert_with(made).clone()
+        };
+        [
+            ("sink", clip(None, format)),
+            (side.pad(), clip(Some(side), if has_alpha { Format::Rgba } else { format })),
+        ]
+    }
+}
