@@ -25,7 +25,7 @@ input() {
   [[ -r $2 && ! -d $2 ]] || fail "cannot read \"$2\""
   ln -s "$(realpath -- "$2")" "$work/$1"
   local -n elements=$1
-  elements=(filesrc "location=$work/$1" ! decodebin caps=video/x-raw expose-all-streams=false)
+  elements=(filesrc "location=$work/$1" ! decodebin)
 }
 
 # picture NAME FILE: the same, turned as a phone or a camera asks for.

@@ -17,21 +17,28 @@ const LEVELS: usize = 16;
 /// Levels of offset below zero, for a display too dim for the proposal.
 const NEGATIVE_LEVELS: usize = 2;
 /// Cells along the frame's diagonal.
-const CELLS: f32 = 30.0;
+const CELLS: f32 = 14.0;
+/// In cells: how far a score is felt, and how much the chosen offsets are then blurred.
+const SPREAD: f32 = 2.0;
+const SMOOTHING: f32 = 1.8;
+/// What a wrong brightness, and a slope in the offset, cost beside wrong structure.
+const PRICE_OF_LIFT: f32 = 0.17;
+const PRICE_OF_SLOPE: f32 = 0.2;
+/// The say that the whole item has in each cell's offset.
+const PULL: f32 = 0.1;
+/// Choices that cost this share more than the best still count, so that nothing jumps.
+const GAIN_SOFTNESS: f32 = 0.03;
+const OFFSET_SOFTNESS: f32 = 0.05;
 /// Variance below this does not count as detail, as in SSIM.
 const FAINT: f32 = 9e-4;
 /// How much brighter than the bare scene an item must be to be read.
 const LEGIBLE: f32 = 0.25;
 
-fn k(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// A score for each level of offset.
 type Scores = [f32; LEVELS];
 
 pub fn solve(samples: &Samples) -> Solution {
-    let margin = margin_for_legibility(samples);
+    let margin = if samples.is_cut_out { margin_for_legibility(samples) } else { 0.0 };
     let highest = samples.reach.floor.planes.iter().flat_map(|plane| plane.iter().step_by(5));
     let step = (quantile(&mut highest.copied().collect::<Vec<_>>(), 0.98) + margin).max(0.1)
         / (LEVELS - 1 - NEGATIVE_LEVELS) as f32;
@@ -46,7 +53,7 @@ pub fn solve(samples: &Samples) -> Solution {
     let least = candidates.iter().map(|(_, cost)| *cost).fold(f32::MAX, f32::min);
     let shares: Vec<f32> = candidates
         .iter()
-        .map(|(_, cost)| ((least - cost) / (k("TG", 0.05) * least + 1e-4)).exp())
+        .map(|(_, cost)| ((least - cost) / (GAIN_SOFTNESS * least + 1e-4)).exp())
         .collect();
     let total: f32 = shares.iter().sum();
     let mut solution = Solution { gain: 0.0, offsets: Plane::filled(grid.width, grid.height, 0.0) };
@@ -67,15 +74,14 @@ pub fn solve(samples: &Samples) -> Solution {
 /// Dark text adds no light, and so would not be seen at all. An item that is darker than the scene
 /// and has no bright part is turned into light on dark.
 fn margin_for_legibility(samples: &Samples) -> f32 {
-    let covered = (0..samples.weights.len())
-        .filter(|&index| samples.is_cut_out && samples.weights[index] > 0.0);
+    let covered = (0..samples.weights.len()).filter(|&index| samples.weights[index] > 0.0);
     let above_floor = |index| {
         let (wanted, floor) = (samples.proposal.at(index), samples.reach.floor.at(index));
         (0..3).map(|channel| wanted[channel] - floor[channel]).fold(f32::MIN, f32::max)
     };
     let mut heights: Vec<f32> = covered.map(above_floor).collect();
     let (darkest, brightest) = (quantile(&mut heights, 0.1), quantile(&mut heights, 0.98));
-    LEGIBLE * ramp(-darkest, 0.0, 0.02) * (1.0 - ramp(brightest, 0.5 * LEGIBLE, 1.2 * LEGIBLE))
+    LEGIBLE * ramp(-darkest, -0.03, 0.0) * (1.0 - ramp(brightest, 0.5 * LEGIBLE, 1.2 * LEGIBLE))
 }
 
 struct Grid {
@@ -91,21 +97,21 @@ struct Grid {
 impl Grid {
     fn score(samples: &Samples, levels: Scores, margin: f32) -> Self {
         let bounds = samples.weights.bounds();
-        let side = (samples.frame_size / k("CELLS", CELLS)).max(3.0);
+        let side = (samples.frame_size / CELLS).max(3.0);
         let [width, height] =
             [bounds.width, bounds.height].map(|len| ((len as f32 / side).round() as usize).max(1));
         let total = samples.weights.sum();
-        let lift = k("LIFT", 0.15);
+
         let score = |index: usize| {
             let (x, y) = (index % width, index / width);
             let cell = Rect::spanning(
                 x * bounds.width / width..(x + 1) * bounds.width / width,
                 y * bounds.height / height..(y + 1) * bounds.height / height,
             );
-            dispatch!(level(), simd => score_cell(simd, samples, cell, levels, margin, total, lift))
+            dispatch!(level(), simd => score_cell(simd, samples, cell, levels, margin, total))
         };
         let (scores, flatness): (Vec<_>, Vec<f32>) =
-            (0..width * height).into_par_iter().with_min_len(32).map(score).unzip();
+            (0..width * height).into_par_iter().with_min_len(4).map(score).unzip();
         let flatness = Plane::from_fn(width, height, |x, y| flatness[y * width + x]);
         Self { width, height, scores, flatness, step: levels[1] - levels[0] }
     }
@@ -123,15 +129,15 @@ impl Grid {
     /// The level for each cell at one gain, and what that costs in all.
     fn best_offsets(&self, gain: usize) -> (Plane, f32) {
         let own: Vec<Scores> = self.scores.iter().map(|scores| scores[gain]).collect();
-        let nearby = self.blur(&own, k("SPREAD", 2.5));
+        let nearby = self.blur(&own, SPREAD);
         let mut overall = [0.0; LEVELS];
         own.iter().for_each(|scores| (0..LEVELS).for_each(|level| overall[level] += scores[level]));
-        let (pull, softness) = (k("PULL", 0.1) / own.len() as f32, k("SOFT", 0.05));
+        let pull = PULL / own.len() as f32;
         let choose = |x: usize, y: usize| {
             let scores = nearby[y * self.width + x];
-            dispatch!(level(), simd => soft_minimum(simd, scores, overall, pull, softness))
+            dispatch!(level(), simd => soft_minimum(simd, scores, overall, pull))
         };
-        let levels = Plane::from_fn(self.width, self.height, choose).blurred(k("SMOOTH", 1.5));
+        let levels = Plane::from_fn(self.width, self.height, choose).blurred(SMOOTHING);
 
         let slope = |cell: Rect| {
             let at = |x: usize, y: usize| levels.row(y.min(self.height - 1))[x.min(self.width - 1)];
@@ -141,7 +147,7 @@ impl Grid {
                     + (at(cell.x, cell.y + 1) - here).powi(2))
         };
         let slopes = levels.bounds().tiles(1, 1).map(slope).sum::<f32>() * self.step * self.step;
-        let cost = self.cost(gain, |index| levels[index]) + k("SLOPE", 0.5) * slopes;
+        let cost = self.cost(gain, |index| levels[index]) + PRICE_OF_SLOPE * slopes;
         (levels, cost)
     }
 
@@ -170,16 +176,10 @@ impl Grid {
 
 /// The mean of the levels, weighted towards those that score least.
 #[inline(always)]
-fn soft_minimum<S: Simd>(
-    simd: S,
-    nearby: Scores,
-    overall: Scores,
-    pull: f32,
-    softness: f32,
-) -> f32 {
+fn soft_minimum<S: Simd>(simd: S, nearby: Scores, overall: Scores, pull: f32) -> f32 {
     let scores = f32x16::load_array(simd, overall).mul_add(pull, f32x16::load_array(simd, nearby));
     let least = scores.reduce_min();
-    let excess = (scores - least) * (softness * least + 1e-9).recip();
+    let excess = (scores - least) * (OFFSET_SOFTNESS * least + 1e-9).recip();
     let falloff = excess.mul_add(0.25, 1.0).recip();
     let shares = falloff * falloff * falloff * falloff;
     (shares * f32x16::from_fn(simd, |level| level as f32)).reduce_sum() / shares.reduce_sum()
@@ -194,7 +194,6 @@ fn score_cell<S: Simd>(
     levels: Scores,
     margin: f32,
     total: f32,
-    lift: f32,
 ) -> ([Scores; GAINS.len()], f32) {
     let (zero, offsets) = (f32x16::splat(simd, 0.0), f32x16::load_array(simd, levels));
     let (mut scores, mut flatness) = ([zero; GAINS.len()], 0.0);
@@ -253,7 +252,7 @@ fn score_cell<S: Simd>(
             let structure = ghost / ((ghost + covariance * 2.0 + 2.0 * variance).max(0.0) + FAINT);
             let seen = shift + mean;
             let brightness = shift * shift / seen.mul_add(seen, mean * mean + 0.01);
-            *score = *score + structure + brightness * lift + shift * shift * 0.05;
+            *score = *score + structure + brightness * PRICE_OF_LIFT + shift * shift * 0.05;
             *added = *added + (seen - floor_sum * share) * (1.0 / 3.0);
         }
     }

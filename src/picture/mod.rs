@@ -57,10 +57,15 @@ impl Picture {
         fill: impl Fn(usize, [&mut [f32]; 3]) + Sync,
     ) -> Self {
         let mut picture = Self::scratch(width, height);
-        let [r, g, b] = picture.planes.each_mut().map(|plane| plane.par_chunks_mut(width));
-        let rows = (r, g, b).into_par_iter().with_min_len(plane::JOB.div_ceil(width));
-        rows.enumerate().for_each(|(y, (r, g, b))| fill(y, [r, g, b]));
+        picture.for_each_run(width, &fill);
         picture
+    }
+
+    /// Not generic, so that rayon's machinery is compiled once and not for each caller.
+    pub fn for_each_run(&mut self, len: usize, work: &(dyn Fn(usize, [&mut [f32]; 3]) + Sync)) {
+        let [r, g, b] = self.planes.each_mut().map(|plane| plane.par_chunks_mut(len));
+        let runs = (r, g, b).into_par_iter().with_min_len((plane::JOB / 3).div_ceil(len));
+        runs.enumerate().for_each(|(index, (r, g, b))| work(index, [r, g, b]));
     }
 
     pub fn width(&self) -> usize {
@@ -134,14 +139,16 @@ impl Picture {
 
     /// From code values to light.
     pub fn decode(&mut self, transfer: Transfer) {
-        let runs = self.planes.par_iter_mut().flat_map(|plane| plane.par_chunks_mut(plane::JOB));
-        runs.for_each(|run| transfer.decode_all(run));
+        self.for_each_run(plane::JOB, &|_, runs| {
+            runs.into_iter().for_each(|run| transfer.decode_all(run))
+        });
     }
 
     /// From light to code values.
     pub fn encode(&mut self, transfer: Transfer) {
-        let runs = self.planes.par_iter_mut().flat_map(|plane| plane.par_chunks_mut(plane::JOB));
-        runs.for_each(|run| transfer.encode_all(run));
+        self.for_each_run(plane::JOB, &|_, runs| {
+            runs.into_iter().for_each(|run| transfer.encode_all(run))
+        });
     }
 
     pub fn clamp(&mut self) {
@@ -160,8 +167,7 @@ impl Picture {
     }
 
     pub fn map_colours(&mut self, map: impl Fn([f32; 3]) -> [f32; 3] + Copy + Sync) {
-        let [r, g, b] = self.planes.each_mut().map(|plane| plane.par_chunks_mut(plane::JOB));
-        (r, g, b).into_par_iter().for_each(|(r, g, b)| {
+        self.for_each_run(plane::JOB, &|_, [r, g, b]| {
             crate::maths::simd::vectorised!({
                 // A copy of its own, which no store can change.
                 let map = map;

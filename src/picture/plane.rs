@@ -49,14 +49,8 @@ impl Plane {
     /// Has `fill` write each row, on as many threads as the size deserves.
     pub fn from_rows(width: usize, height: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         let mut plane = Self::scratch(width, height);
-        plane.update_rows(fill);
+        for_each_run(&mut plane, width.max(1), &fill);
         plane
-    }
-
-    pub fn update_rows(&mut self, update: impl Fn(usize, &mut [f32]) + Sync) {
-        let width = self.width.max(1);
-        let rows = self.par_chunks_mut(width).with_min_len(JOB.div_ceil(width));
-        rows.enumerate().for_each(|(y, row)| update(y, row));
     }
 
     #[inline(always)]
@@ -107,7 +101,7 @@ impl Plane {
         others: [&Self; N],
         f: impl Fn(f32, [f32; N]) -> f32 + Sync,
     ) {
-        let combine = |(job, samples): (usize, &mut [f32])| {
+        for_each_run(self, JOB, &|job, samples| {
             let others =
                 others.map(|other| other[job * JOB..][..samples.len()].as_chunks::<LINE>());
             let (lines, rest) = samples.as_chunks_mut::<LINE>();
@@ -125,11 +119,7 @@ impl Plane {
             for (at, sample) in rest.iter_mut().enumerate() {
                 *sample = f(*sample, others.map(|(_, rest)| rest[at]));
             }
-        };
-        match self.len() {
-            ..=JOB => combine((0, self)),
-            _ => self.par_chunks_mut(JOB).enumerate().for_each(combine),
-        }
+        });
     }
 
     /// The sum over all samples of a function of that sample in each of `planes`.
@@ -238,6 +228,15 @@ impl Plane {
                 *mean = block.iter().sum::<f32>() / (block.len() * rows.len()) as f32;
             }
         })
+    }
+}
+
+/// Not generic, so that rayon's machinery is compiled once and not for each caller.
+fn for_each_run(samples: &mut [f32], len: usize, work: &(dyn Fn(usize, &mut [f32]) + Sync)) {
+    let work = |(index, run)| work(index, run);
+    match samples.len() {
+        ..=JOB => samples.chunks_mut(len).enumerate().for_each(work),
+        _ => samples.par_chunks_mut(len).with_min_len(JOB.div_ceil(len)).enumerate().for_each(work),
     }
 }
 

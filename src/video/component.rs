@@ -42,10 +42,11 @@ impl Component {
         let packed = (info.format() == VideoFormat::V210).then_some(index);
         let (word, shift) = match packed {
             Some(_) => (2, 0),
-            None => (
-                format.pixel_stride()[index] as usize,
-                8 * format.poffset()[index] + format.shift()[index],
-            ),
+            None => {
+                // GStreamer gives the offset of P010's red in samples, and all others in bytes.
+                let offset = format.poffset()[index].next_multiple_of(depth.div_ceil(8));
+                (format.pixel_stride()[index] as usize, 8 * offset + format.shift()[index])
+            }
         };
         Self {
             plane: format.plane()[index] as usize,

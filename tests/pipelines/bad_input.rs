@@ -46,7 +46,7 @@ fn a_bad_model_file_is_an_error_that_names_the_file_and_the_cause() {
     refused("decoder.conv2_1.weight is 64x64x3x3, expected 64x128x3x3");
     tampered(&|weights| weights.get_mut("encoder.conv1_1.bias").unwrap().1[3] = f32::NAN);
     refused("not finite");
-    tampered(&|weights| weights.values_mut().for_each(|(_, values)| values.fill(1e30)));
+    tampered(&|weights| weights.get_mut("decoder.conv1_1.weight").unwrap().1.fill(1e38));
     assert_says(&error("wct"), &["overflows"]);
     tampered(&|_| ());
     assert_says(&error("coherent"), &["teeth.safetensors", "method=wct"]);

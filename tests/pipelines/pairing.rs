@@ -95,10 +95,21 @@ fn a_mask_with_no_frame_means_no_overlay_and_a_style_keeps_its_last_look() {
 #[test]
 fn nothing_linked_is_passthrough() {
     let camera = Clip::new(&[Image::photo("cat", SIZE)]);
-    assert_eq!(
-        play("smilestyle", &[("sink", &camera)]).buffers[0].as_ptr(),
-        camera.buffers[0].as_ptr()
-    );
+    let memory = |clip: &Clip| clip.buffers[0].peek_memory(0).as_ptr();
+    assert_eq!(memory(&play("smilestyle", &[("sink", &camera)])), memory(&camera));
+}
+
+#[test]
+fn the_first_frame_waits_for_a_side_input_that_decodebin_links_late() {
+    let rig = Rig::launch(&format!(
+        "appsrc name=sink format=time ! e.sink filesrc name=file ! identity sleep-time=20000 ! decodebin ! e.proposal {SHOW} name=e"
+    ));
+    rig.set("file", "location", in_project("samples/cat.jpg"));
+    rig.start();
+    rig.push("sink", &numbered([0; 3]));
+    rig.end("sink");
+    let shown = numbers(&rig.finish().unwrap());
+    assert!(shown[0] > 0 && shown == [shown[0]; 3], "{shown:?}");
 }
 
 #[test]

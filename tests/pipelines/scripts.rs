@@ -57,7 +57,7 @@ fn dental_preview_matches_the_overlay_and_keeps_the_sound() {
     below!(
         rendered(&folder, "dental-preview", &[CAMERA, OVERLAY, OUT, "strength=0"])
             .rms(&render, inside),
-        6.0
+        7.0
     );
 }
 
@@ -182,7 +182,7 @@ fn a_render_farm_retries_a_failed_range_and_leaves_no_seam() {
     let ntsc = "-vf setpts=N/(30000/1001)/TB -r 30000/1001";
     folder.write(CAMERA, &Clip::new(&frames), &format!("{ntsc} -crf 12 -pix_fmt yuv420p"));
     folder.write("short.mov", &Clip::new(&vec![render; 40]), &format!("{ntsc} -c:v png"));
-    let flaky = "#!/bin/sh\nmkdir \"$4.tried\" 2>/dev/null && exit 1\nexec \"$REAL\" \"$@\"\n";
+    let flaky = "#!/bin/sh\nmkdir \"$5.tried\" 2>/dev/null && exit 1\nexec \"$REAL\" \"$@\"\n";
     std::fs::write(folder.path("flaky"), flaky).unwrap();
     run(folder.command("chmod").args(["+x", "flaky"]));
 

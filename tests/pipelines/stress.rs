@@ -81,7 +81,7 @@ fn relink(rig: &Rig, name: &str, rng: &mut StdRng) {
     }
     let length = ["", "num-buffers=1", "num-buffers=30"].choose(rng).unwrap();
     let description =
-        format!("videotestsrc pattern=ball background-color=0 {length} ! capsfilter name=caps");
+        format!("videotestsrc pattern=pinwheel background-color=0 {length} ! capsfilter name=caps");
     let bin = gst::parse::bin_from_description_with_name(&description, true, name).unwrap();
     bin.by_name("caps").unwrap().set_property("caps", random_caps(rng));
     rig.pipeline.add(&bin).unwrap();
@@ -132,8 +132,8 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
 #[test]
 fn each_start_after_a_stop_gives_the_same_frames() {
     let rig = Rig::launch(
-        "videotestsrc ! e.sink videotestsrc pattern=ball background-color=0 ! video/x-raw,format=RGBA ! e.render \
-         videotestsrc pattern=gamut ! n.proposal smilestyle name=e ! nonnegsynth name=n",
+        "videotestsrc pattern=circular ! e.sink videotestsrc pattern=ball background-color=0 ! video/x-raw,format=RGBA ! e.render \
+         videotestsrc pattern=pinwheel ! n.proposal smilestyle name=e ! nonnegsynth name=n",
     );
     rig.out.set_max_buffers(1);
     let (mut first, mut memory) = (None, Vec::new());

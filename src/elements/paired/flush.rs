@@ -156,7 +156,7 @@ impl Paired {
 }
 
 /// Flushes are brief, and what ends a wait (a pad's deactivation, for one) gives no signal.
-const POLL: Duration = Duration::from_millis(1);
+pub const POLL: Duration = Duration::from_millis(1);
 
 impl Flushes {
     /// Changes with every flush, and is `None` during one.

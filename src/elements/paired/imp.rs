@@ -9,8 +9,9 @@ use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
+use super::expected::Expected;
 use super::feed::Span;
-use super::flush::Flushes;
+use super::flush::{Flushes, POLL};
 use super::pads::{MainPad, SidePad};
 use super::stream::{Pairing, Stream};
 use super::{Effect, EffectError, Stats};
@@ -56,6 +57,7 @@ pub struct Paired {
     stats: Mutex<Option<Stats>>,
     sink: OnceLock<MainPad>,
     stream: Mutex<Option<Stream>>,
+    expected: Mutex<Expected>,
     pub(super) flushes: Mutex<Flushes>,
     pub(super) segment_seqnum: Mutex<Option<gst::Seqnum>>,
 }
@@ -108,6 +110,15 @@ impl Paired {
         result.map_err(|error| {
             self.post_error_message(error.into());
             gst::FlowError::Error
+        })
+    }
+
+    /// A live camera waits for nothing.
+    fn awaits_a_link(&self) -> bool {
+        let element = self.obj();
+        let is_live = || AggregatorExt::latency(&*element).is_some();
+        self.expected.lock().is_awaited(|name| {
+            element.static_pad(name).is_some_and(|pad| pad.is_linked()) || is_live()
         })
     }
 
@@ -210,6 +221,14 @@ impl ElementImpl for Paired {
 
     fn release_pad(&self, pad: &gst::Pad) {
         self.obj().child_removed(pad, &pad.name());
+        let unused = pad.downcast_ref().is_some_and(|side: &SidePad| !side.was_ever_linked());
+        if unused && self.obj().current_state() == gst::State::Null {
+            self.expected.lock().add(pad.name());
+        }
+        // Now, because unlinking ends the input, and that takes a lock which the aggregator would hold.
+        if let Some(peer) = pad.peer() {
+            let _ = peer.unlink(pad);
+        }
         self.between_flushes(|| self.parent_release_pad(pad));
     }
 }
@@ -299,6 +318,10 @@ impl AggregatorImpl for Paired {
             self.with_stream(Stream::finish)?;
             return Err(gst::FlowError::Eos);
         };
+        if self.awaits_a_link() {
+            std::thread::sleep(POLL);
+            return Err(gst_base::AGGREGATOR_FLOW_NEED_DATA);
+        }
         let segment = self.sink().segment();
         let (span, stream_time) =
             self.with_stream(|stream| Ok(stream.times(&waiting, &segment)))?;

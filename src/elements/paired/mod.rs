@@ -3,6 +3,7 @@
 
 mod effect;
 mod events;
+mod expected;
 mod feed;
 mod flush;
 mod imp;

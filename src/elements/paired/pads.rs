@@ -1,6 +1,7 @@
 //! The two kinds of sink pad.
 
 use std::sync::Mutex as PropertyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use glib::translate::{IntoGlibPtr, try_from_glib};
 use gst::prelude::*;
@@ -24,9 +25,14 @@ impl SidePad {
     pub fn new(template: &gst::PadTemplate) -> Self {
         let pad: Self = gst::PadBuilder::from_template(template).build();
         pad.reset();
+        pad.connect_linked(|pad, _| pad.imp().was_linked.store(true, Ordering::Relaxed));
         pad.connect_unlinked(|pad, _| {
             pad.element().into_iter().for_each(|element| element.imp().end_side(pad))
         });
+        pad.add_probe(
+            gst::PadProbeType::QUERY_UPSTREAM | gst::PadProbeType::PUSH,
+            super::queries::side_latency,
+        );
 
         // SAFETY: the pad is new, so nothing else reads or sets its chain function. The
         // aggregator's is called as GStreamer would call it, with a reference of its own.
@@ -55,6 +61,10 @@ impl SidePad {
 
     pub fn feed(&self) -> MutexGuard<'_, Feed> {
         self.imp().feed.lock()
+    }
+
+    pub fn was_ever_linked(&self) -> bool {
+        self.imp().was_linked.load(Ordering::Relaxed)
     }
 
     pub fn placement(&self) -> Placement {
@@ -98,6 +108,7 @@ mod imp {
             nick = "Height", blurb = "Height on the frame, or 0 for the frame's (not for style)")]
         placement: PropertyLock<Placement>,
         pub(super) feed: Mutex<Feed>,
+        pub(super) was_linked: AtomicBool,
     }
 
     #[glib::object_subclass]

@@ -6,6 +6,7 @@ use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 
 use super::imp::Paired;
+use super::pads::SidePad;
 
 impl Paired {
     pub(super) fn main_query(&self, query: &mut gst::QueryRef) -> bool {
@@ -58,6 +59,20 @@ impl Paired {
             _ => proxy(self.sink().upcast_ref(), query),
         }
     }
+}
+
+/// A side input may raise the latency, but must not limit it or fail the query: the aggregator
+/// would then wait for it with no deadline, and stall the camera.
+pub fn side_latency(side: &SidePad, probed: &mut gst::PadProbeInfo) -> gst::PadProbeReturn {
+    let Some(gst::QueryViewMut::Latency(latency)) =
+        probed.query_mut().map(|query| query.view_mut())
+    else {
+        return gst::PadProbeReturn::Ok;
+    };
+    let answered = side.peer().is_some_and(|peer| peer.query(latency));
+    let (live, least, _) = latency.result();
+    latency.set(answered && live, least, gst::ClockTime::NONE);
+    gst::PadProbeReturn::Handled
 }
 
 /// Asks the peer of `pad`, keeping caps to those that the pad supports.

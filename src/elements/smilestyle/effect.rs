@@ -32,6 +32,7 @@ struct History {
     style: Option<Style>,
     /// What the overlays' memories depend on, and whether there was a style.
     recipe: Option<(Method, BuiltIn, Region, bool)>,
+    was_flash: bool,
 }
 
 impl Restyling {
@@ -131,8 +132,9 @@ impl History {
     fn forget_if_stale(&mut self, settings: &Settings, change: Change) {
         let recipe = Some((settings.method, settings.model, settings.region, self.style.is_some()));
         // The paper's methods would carry a flash on into the frames after it.
-        let broken = change == Change::Cut
-            || (change == Change::Flash && settings.method != Method::Coherent);
+        let is_flash = change == Change::Flash;
+        let near_flash = std::mem::replace(&mut self.was_flash, is_flash) || is_flash;
+        let broken = change == Change::Cut || (near_flash && settings.method != Method::Coherent);
         if std::mem::replace(&mut self.recipe, recipe) != recipe || (broken && !settings.freeze) {
             self.overlays = Tracks::default();
         }

@@ -50,6 +50,9 @@ pub fn restyle(
     tracker: &mut Tracker,
 ) -> Result<Picture, EngineError> {
     let mut amounts = options.amounts;
+    if matches!(reference, Reference::Beneath) {
+        amounts.strength *= unlikeness(&patch);
+    }
     if amounts.strength == 0.0 {
         return Ok(patch.plain());
     }
@@ -61,12 +64,16 @@ pub fn restyle(
     let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
     let (content, real) = patch.samples(reference, surroundings.as_ref());
     let weights = content.weights;
-    if matches!(reference, Reference::Beneath) {
-        amounts.strength *= unlikeness(content, real.picture);
-    }
+    let unlit = tracker.without_lamps(real.picture).filter(|_| matches!(reference, Reference::Beneath));
+let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
 
-    let frame =
-        tracker.observe(content, real, reference, patch.area, Options { amounts, ..options });
+    let frame = tracker.observe(
+        content,
+        [real, steady],
+        reference,
+        patch.area,
+        Options { amounts, ..options },
+    );
     let lens = tracker.lens(amounts.blur * amounts.strength);
     let mut picture = lens.apply(content.picture);
     tracker.match_tone(Sample { picture: &picture, weights }, frame);
@@ -81,7 +88,7 @@ pub fn restyle(
             tone.apply(&mut filmed);
             grain.add(&mut filmed, patch.area, options.grain_seed, 1.0);
             let filmed = Sample { picture: &filmed, weights };
-            Some(tracker.change(network, filmed, real, frame, options.feedback)?)
+            Some(tracker.change(network, filmed, steady, frame, options.feedback)?)
         }
         None => None,
     };
@@ -100,8 +107,9 @@ pub fn restyle(
 }
 
 /// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
-fn unlikeness(overlay: Sample, camera: &Picture) -> f32 {
-    let pairs = overlay.picture.planes.iter().zip(&camera.planes);
+fn unlikeness(patch: &Patch) -> f32 {
+    let overlay = Sample { picture: patch.overlay(), weights: patch.matte.as_ref() };
+    let pairs = overlay.picture.planes.iter().zip(&patch.camera.planes);
     let squares = pairs.map(|(overlay_plane, camera)| match overlay.weights {
         Some(weights) => Plane::sum_of([overlay_plane, camera, weights], |[a, b, weight]| {
             weight * (a - b) * (a - b)

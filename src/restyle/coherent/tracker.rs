@@ -62,11 +62,14 @@ impl Tracker {
         self.time.is_some_and(|then| (time - then).abs() < f64::from(LONGEST_HOLD))
     }
 
-    /// Updates the grain and the lens.
+    /// The camera's picture without its lamps, if it has any.
+pub(super) fn without_lamps(&self, camera: &Picture) -> Option<Picture> { self.likeness?.lamps?.put_out(camera) }
+
+    /// Updates the grain and the lens. `steady` is `real` without its lamps.
     pub(super) fn observe(
         &mut self,
         content: Sample,
-        real: Sample,
+        [real, steady]: [Sample; 2],
         reference: Reference,
         area: Rect,
         options: Options,
@@ -106,7 +109,7 @@ impl Tracker {
             || survey(content, (content, own_earlier)),
             || {
                 kept.unwrap_or_else(|| {
-                    (serial, survey(real, (for_grain, real_earlier)), Swatches::of(real))
+                    (serial, survey(steady, (for_grain, real_earlier)), Swatches::of(steady))
                 })
             },
         );

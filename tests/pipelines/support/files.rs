@@ -43,8 +43,7 @@ impl Folder {
     }
 
     pub fn read(&self, name: &str) -> Clip {
-        let rig =
-            Rig::launch("filesrc name=file ! decodebin caps=video/x-raw expose-all-streams=false");
+        let rig = Rig::launch("filesrc name=file ! decodebin ! video/x-raw");
         rig.set("file", "location", self.path(name));
         rig.finish().unwrap()
     }

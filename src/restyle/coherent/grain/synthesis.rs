@@ -1,7 +1,6 @@
 //! Makes grain. Each pixel's comes from a hash of the seed and its place in the frame.
 
 use faer::Mat;
-use rayon::prelude::*;
 
 use super::{Grain, KNOTS};
 use crate::maths::buffer::Buffer;
@@ -73,9 +72,7 @@ impl Grain {
         }
         let (mixing, weights) = (self.mixing(), [self.weights(0), self.weights(1)]);
         let key = hash(hash(seed as u32) ^ (seed >> 32) as u32);
-        let [r, g, b] =
-            picture.planes.each_mut().map(|plane| plane.par_chunks_mut(BAND * area.width));
-        (r, g, b).into_par_iter().enumerate().for_each(|(index, (r, g, b))| {
+        picture.for_each_run(BAND * area.width, &|index, [r, g, b]| {
             let band = Rect { y: area.y + index * BAND, height: r.len() / area.width, ..area };
             let noises =
                 [0, 1, 2].map(|axis| noise(hash(key ^ axis as u32), band, &weights[axis.min(1)]));

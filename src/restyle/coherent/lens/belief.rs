@@ -7,7 +7,6 @@
 use std::f32::consts::{LN_2, LOG2_E};
 
 use once_cell::sync::Lazy;
-use rustfft::num_complex::Complex32;
 
 use super::fourier::{FOURIER, TILE};
 use super::shape::{SIDE, Shape};
@@ -35,13 +34,10 @@ static CANDIDATES: Lazy<Candidates> = Lazy::new(|| {
     let kernels: Vec<_> = shapes.iter().map(|(shape, _)| shape.kernel(1.0)).collect();
     let mut gains = vec![vec![1.0; shapes.len().next_multiple_of(LINE)]; FOURIER.bands.len()];
     for (index, kernel) in kernels.iter().enumerate() {
-        let mut tile = [Complex32::ZERO; TILE * TILE];
-        kernel
-            .iter()
-            .enumerate()
-            .for_each(|(at, &weight)| tile[at / SIDE * TILE + at % SIDE].re = weight);
-        FOURIER.transform(&mut tile);
-        let pooled = FOURIER.pool_as_windowed(&tile.map(|value| value.norm_sqr()));
+        let (mut tile, mut powers) = ([[[0.0; TILE]; TILE]; 2], [0.0; TILE * TILE]);
+        (0..SIDE).for_each(|y| tile[0][y][..SIDE].copy_from_slice(kernel.row(y)));
+        FOURIER.add_powers(&tile, &mut powers);
+        let pooled = FOURIER.pool_as_windowed(&powers);
         gains.iter_mut().zip(pooled).for_each(|(gains, gain)| gains[index] = gain.max(1e-7));
     }
     Candidates { shapes, kernels, gains }

@@ -1,15 +1,15 @@
 //! The Fourier transform of a square tile, and its frequencies pooled by size and direction.
 
 use std::f32::consts::PI;
-use std::sync::Arc;
 
+use crate::maths::simd::vectorised;
 use once_cell::sync::Lazy;
-use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
 
 pub const TILE: usize = 32;
-pub type Tile = [Complex32; TILE * TILE];
-/// A value for each frequency, in the order that [`Fourier::transform`] leaves them.
+type Rows = [[f32; TILE]; TILE];
+/// The real part and the imaginary.
+pub type Tile = [Rows; 2];
+/// A value for each frequency, with a row for each frequency across.
 pub type Powers = [f32; TILE * TILE];
 
 /// Each ring's outer edge in cycles per tile, and its sectors.
@@ -22,7 +22,8 @@ const RINGS: [(f32, usize); 11] = [
 pub static FOURIER: Lazy<Fourier> = Lazy::new(Fourier::new);
 
 pub struct Fourier {
-    fft: Arc<dyn Fft<f32>>,
+    /// Sine and cosine, over half a turn.
+    turns: [(f32, f32); TILE / 2],
     /// Fades a tile out towards its edges, along one side.
     pub window: [f32; TILE],
     pub bands: Vec<Band>,
@@ -49,8 +50,10 @@ pub fn signed(at: usize) -> f32 {
 
 impl Fourier {
     fn new() -> Self {
-        let polar =
-            |index: usize| Complex32::new(signed(index / TILE), signed(index % TILE)).to_polar();
+        let polar = |index: usize| {
+            let (x, y) = (signed(index / TILE), signed(index % TILE));
+            (x.hypot(y), y.atan2(x))
+        };
         let (mut bands, mut inner) = (Vec::new(), 0.5);
         for (ring, (outer, sectors)) in RINGS.into_iter().enumerate() {
             let mut groups = vec![Vec::new(); sectors];
@@ -69,7 +72,7 @@ impl Fourier {
             inner = outer;
         }
         Self {
-            fft: FftPlanner::new().plan_fft_forward(TILE),
+            turns: std::array::from_fn(|at| (-2.0 * PI * at as f32 / TILE as f32).sin_cos()),
             window: std::array::from_fn(|at| {
                 (PI * (at as f32 + 0.5) / TILE as f32).sin().powf(1.3)
             }),
@@ -78,13 +81,51 @@ impl Fourier {
     }
 
     /// The result is transposed.
-    pub fn transform(&self, tile: &mut Tile) {
-        let mut scratch = vec![Complex32::ZERO; self.fft.get_inplace_scratch_len()];
-        self.fft.process_with_scratch(tile, &mut scratch);
-        for y in 0..TILE {
-            (0..y).for_each(|x| tile.swap(y * TILE + x, x * TILE + y));
+    fn transform(&self, tile: &Tile) -> Tile {
+        let reversed = |at: usize| at.reverse_bits() >> (usize::BITS - TILE.ilog2());
+        let (mut down, mut across) = ([[[0.0; TILE]; TILE]; 2], [[[0.0; TILE]; TILE]; 2]);
+        vectorised!({
+            (0..2 * TILE).for_each(|row| {
+                down[row / TILE][reversed(row % TILE)] = tile[row / TILE][row % TILE]
+            });
+            self.butterflies(&mut down);
+            for (across, down) in across.iter_mut().zip(&down) {
+                for x in 0..TILE {
+                    across[reversed(x)] = std::array::from_fn(|y| down[y][x]);
+                }
+            }
+            self.butterflies(&mut across);
+        });
+        across
+    }
+
+    /// Transforms every column at once, a row to a vector. A general FFT library would add half a
+    /// megabyte for this one size.
+    #[inline(always)]
+    fn butterflies(&self, [real, imaginary]: &mut Tile) {
+        for span in [1, 2, 4, 8, 16] {
+            for pair in 0..TILE / 2 {
+                let (sin, cos) = self.turns[pair % span * TILE / (2 * span)];
+                let first = pair / span * 2 * span + pair % span;
+                let (a, b, c, d) =
+                    (real[first], imaginary[first], real[first + span], imaginary[first + span]);
+                let re: [f32; TILE] = std::array::from_fn(|x| c[x] * cos - d[x] * sin);
+                let im: [f32; TILE] = std::array::from_fn(|x| c[x] * sin + d[x] * cos);
+                real[first] = std::array::from_fn(|x| a[x] + re[x]);
+                imaginary[first] = std::array::from_fn(|x| b[x] + im[x]);
+                real[first + span] = std::array::from_fn(|x| a[x] - re[x]);
+                imaginary[first + span] = std::array::from_fn(|x| b[x] - im[x]);
+            }
         }
-        self.fft.process_with_scratch(tile, &mut scratch);
+    }
+
+    /// Adds the power of each of the tile's frequencies to `sums`.
+    pub fn add_powers(&self, tile: &Tile, sums: &mut Powers) {
+        let [real, imaginary] = &self.transform(tile);
+        let terms = real.as_flattened().iter().zip(imaginary.as_flattened());
+        vectorised!(
+            sums.iter_mut().zip(terms).for_each(|(sum, (re, im))| *sum += re * re + im * im)
+        );
     }
 
     /// The mean of each band.
@@ -104,12 +145,35 @@ impl Fourier {
         let overlaps: [f32; TILE] =
             std::array::from_fn(|lag| overlap(signed(lag).abs() as usize) / whole);
         // A spectrum is real and even, so the forward transform is its own inverse.
-        let mut tile = powers.map(Complex32::from);
-        self.transform(&mut tile);
-        tile.iter_mut()
-            .enumerate()
-            .for_each(|(at, value)| *value *= overlaps[at / TILE] * overlaps[at % TILE]);
-        self.transform(&mut tile);
-        self.pool(&tile.map(|value| value.re.max(0.0)))
+        let mut tile = self.transform(&[bytemuck::cast(*powers), [[0.0; TILE]; TILE]]);
+        for (row, down) in tile[0].iter_mut().zip(overlaps) {
+            row.iter_mut().zip(overlaps).for_each(|(value, across)| *value *= down * across);
+        }
+        self.pool(
+            &bytemuck::cast::<_, Powers>(self.transform(&tile)[0]).map(|power| power.max(0.0)),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    #[test]
+    fn the_transform_matches_its_definition() {
+        let tile: Tile = StdRng::seed_from_u64(5).random();
+        let [real, imaginary] = FOURIER.transform(&tile);
+        for (across, down) in [(0, 0), (1, 0), (3, 17), (31, 8)] {
+            let (mut re, mut im) = (0.0, 0.0);
+            for (x, y) in (0..TILE * TILE).map(|at| (at % TILE, at / TILE)) {
+                let (sin, cos) =
+                    (-2.0 * PI * ((across * x + down * y) % TILE) as f32 / TILE as f32).sin_cos();
+                re += tile[0][y][x] * cos - tile[1][y][x] * sin;
+                im += tile[0][y][x] * sin + tile[1][y][x] * cos;
+            }
+            assert!((real[across][down] - re).hypot(imaginary[across][down] - im) < 2e-3);
+        }
     }
 }

@@ -4,8 +4,6 @@
 
 use std::f32::consts::PI;
 
-use rustfft::num_complex::Complex32;
-
 use super::fourier::{FOURIER, Powers, TILE, Tile, signed};
 use crate::maths::ramp;
 use crate::maths::simd::vectorised;
@@ -24,16 +22,13 @@ impl Spectrum {
     pub fn of(sample: Sample) -> Self {
         let step = (sample.pixels() / MOST_TILES).sqrt().max(TILE as f32 / 2.0);
         let (mut powers, mut total) = ([0.0; TILE * TILE], 1.0);
-        let mut tile = [Complex32::ZERO; TILE * TILE];
+        let mut tile = [[[0.0; TILE]; TILE]; 2];
         let bounds = sample.picture.bounds();
         let size = (bounds.width.min(TILE + 1), bounds.height.min(TILE + 1));
         for corner in bounds.lattice(size, step) {
             let weight = vectorised!(gradients(sample, corner, size, &mut tile));
             if weight > 0.0 {
-                FOURIER.transform(&mut tile);
-                vectorised!(
-                    powers.iter_mut().zip(&tile).for_each(|(sum, value)| *sum += value.norm_sqr())
-                );
+                FOURIER.add_powers(&tile, &mut powers);
                 total += weight;
             }
         }
@@ -113,18 +108,20 @@ fn gradients(
             *luma = LUMA[0] * r + LUMA[1] * g + LUMA[2] * b;
         }
     }
-    let gradient = |row: usize, at: usize| {
-        Complex32::new(luma[row][at + 1] - luma[row][at], luma[row + 1][at] - luma[row][at])
-    };
-    // An even slope is shading, and would leak into the lowest bands.
-    let mut sums = [Complex32::ZERO; TILE];
-    for (row, weights) in weights.iter().enumerate() {
-        (0..TILE).for_each(|at| sums[at] += gradient(row, at) * weights[at]);
-    }
-    let slope = sums.iter().sum::<Complex32>() / total;
-    for (row, (out, weights)) in tile.as_chunks_mut::<TILE>().0.iter_mut().zip(&weights).enumerate()
-    {
-        (0..TILE).for_each(|at| out[at] = (gradient(row, at) - slope) * weights[at]);
+    for (part, (dx, dy)) in tile.iter_mut().zip([(1, 0), (0, 1)]) {
+        let mut sums = [0.0; TILE];
+        for (row, out) in part.iter_mut().enumerate() {
+            for at in 0..TILE {
+                out[at] = (luma[row + dy][at + dx] - luma[row][at]) * weights[row][at];
+                sums[at] += out[at];
+            }
+        }
+        // An even slope is shading, and would leak into the lowest bands.
+        let slope = sums.iter().sum::<f32>() / total;
+        part.as_flattened_mut()
+            .iter_mut()
+            .zip(weights.as_flattened())
+            .for_each(|(out, weight)| *out -= slope * weight);
     }
     squares
 }

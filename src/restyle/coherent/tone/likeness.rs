@@ -2,6 +2,7 @@
 //! green, and teeth on closed lips pink. So a match goes only as far as the two are alike, and as
 //! far as a camera or a light could have made the change.
 
+use super::lamps::Lamps;
 use super::swatches::{Quantiles, mean, spread};
 use super::{Swatches, Tone};
 use crate::maths::moments::matrix_power;
@@ -28,6 +29,7 @@ pub struct Likeness {
     pub quality: f32,
     /// As much of a match as can be trusted.
     pub tone: Tone,
+    pub lamps: Option<Lamps>,
     /// The mismatch of recent frames, so that one lucky frame does not pass for a counterpart.
     usual_mismatch: Option<f32>,
 }
@@ -48,7 +50,8 @@ impl Likeness {
         if overlay.is_empty() || real.is_empty() {
             return Self { full: 0.0, quality: 0.0, ..self };
         }
-        let real = &real.without_lamps(overlay);
+        let lamps = Lamps::between(overlay, real);
+        let real = &real.below(lamps.0);
         // A flat graphic is as like one flat wall as another, and must not vanish into it.
         let contrast = [overlay, real].map(|set| spread(&set.brightness()));
         let evidence = sufficiency * ramp(contrast[0].min(contrast[1]), 0.004, 0.012);
@@ -70,6 +73,7 @@ impl Likeness {
             full: evidence * full,
             quality: evidence * full.max(0.5 * worth),
             tone: partial.mix(&fitted, full),
+            lamps: Some(lamps),
             usual_mismatch: Some(usual),
         }
     }

@@ -1,6 +1,7 @@
 //! Tone: exposure, white balance, contrast and saturation, as one smooth map of colours.
 
 mod cube;
+mod lamps;
 mod likeness;
 mod swatches;
 
@@ -58,15 +59,17 @@ impl Tone {
             let [x, y] = [from, to].map(|swatches| swatches.channels()[channel]);
             let [x_mean, y_mean] = [&x, &y].map(|values| swatches::mean(values));
             let bow_mean = swatches::mean(&x.map(bow));
-            let terms = Mat::from_fn(x.len(), 2, |i, j| [x[i] - x_mean, bow(x[i]) - bow_mean][j]);
-            let wanted = Col::from_fn(x.len(), |i| (y[i] - y_mean) - (x[i] - x_mean));
+            let terms = Mat::from_fn(x.len(), 2, |i, j| {
+                f64::from([x[i] - x_mean, bow(x[i]) - bow_mean][j])
+            });
+            let wanted = Col::from_fn(x.len(), |i| f64::from((y[i] - y_mean) - (x[i] - x_mean)));
             // Where the quantiles are too close to tell, the curve keeps to a slope of 1.
             let ridge = Mat::from_fn(2, 2, |i, j| if i == j { [2e-4, 6e-4][i] } else { 0.0 });
             let normal = terms.transpose() * &terms + ridge;
             let change = normal.partial_piv_lu().solve(terms.transpose() * wanted);
-            let slope = (1.0 + change[0]).clamp(STEEPEST.recip(), STEEPEST);
+            let slope = (1.0 + change[0] as f32).clamp(STEEPEST.recip(), STEEPEST);
             // A deeper bow would turn the curve back on itself.
-            let depth = change[1].clamp(-0.9 * slope, 0.9 * slope);
+            let depth = (change[1] as f32).clamp(-0.9 * slope, 0.9 * slope);
             [slope, depth, y_mean - slope * x_mean - depth * bow_mean]
         }))
     }

@@ -10,7 +10,7 @@ use crate::restyle::Sample;
 use crate::restyle::histogram::Histogram;
 
 const MOST: f32 = 1500.0;
-const SIDE: usize = 4;
+pub const SIDE: usize = 4;
 const GREY: [f32; 3] = [1.0 / 3.0; 3];
 
 /// Evenly spaced in rank.
@@ -116,15 +116,14 @@ impl Swatches {
         Self::new(colours, self.weights.clone())
     }
 
-    /// Without lamps and glints: colours far brighter than all that `overlay` could become.
-    pub fn without_lamps(&self, overlay: &Self) -> Self {
-        let (own, real) = (overlay.channels(), self.channels());
-        let limits = [0, 1, 2].map(|c| {
-            let slope = (real[c][28] - real[c][3] + 0.01) / (own[c][28] - own[c][3] + 0.01);
-            real[c][28] + slope * (overlay.colours.planes[c].range().1 - own[c][28]) + 0.15
-        });
+    pub fn brightest(&self, channel: usize) -> f32 {
+        self.colours.planes[channel].range().1
+    }
+
+    /// Those with no channel over its limit.
+    pub fn below(&self, limits: [f32; 3]) -> Self {
         let mut kept = self.clone();
-        if (0..3).any(|c| self.colours.planes[c].range().1 > limits[c]) {
+        if (0..3).any(|c| self.brightest(c) > limits[c]) {
             kept.weights.combine(self.colours.planes.each_ref(), |weight, [r, g, b]| {
                 if r > limits[0] || g > limits[1] || b > limits[2] { 0.0 } else { weight }
             });
