@@ -31,7 +31,7 @@ impl Curve {
             exact(&mut values);
             values
         };
-        let places = [(0.0, joint), (joint, 1.0)].map(|(from, to)| {
+        let places = [(0.0, joint.max(BEYOND)), (joint, 1.0)].map(|(from, to)| {
             std::array::from_fn::<_, POINTS, _>(|i| {
                 from + (to - from) * i as f32 / (POINTS - 1) as f32
             })
@@ -59,7 +59,7 @@ impl Curve {
     }
 
     #[inline(always)]
-    fn at<S: Simd>(&self, simd: S, code: Floats<S>) -> Floats<S> {
+    fn at<S: Simd, const JOINED: bool>(&self, simd: S, code: Floats<S>) -> Floats<S> {
         let inside = code.max(0.0).min(1.0);
         let (mut low, mut high) =
             (splat(simd, self.pieces[0][TERMS - 1]), splat(simd, self.pieces[1][TERMS - 1]));
@@ -67,14 +67,14 @@ impl Curve {
             low = low.mul_add(inside, self.pieces[0][term]);
             high = high.mul_add(inside, self.pieces[1][term]);
         }
-        let outside = code - inside;
-        inside
-            .simd_lt(self.joint)
-            .select(outside.mul_add(self.slopes[0], low), outside.mul_add(self.slopes[1], high))
+        let slope =
+            code.simd_lt(0.0).select(splat(simd, self.slopes[0]), splat(simd, self.slopes[1]));
+        let curve = if JOINED { inside.simd_lt(self.joint).select(low, high) } else { high };
+        (code - inside).mul_add(slope, curve)
     }
 
     fn apply(self, codes: &mut [f32]) {
-        dispatch!(level(), simd => map_all(simd, codes, #[inline(always)] move |code| self.at(simd, code)));
+        dispatch!(level(), simd => map_all(simd, codes, #[inline(always)] move |code| self.at::<_, true>(simd, code)));
     }
 }
 
@@ -84,7 +84,10 @@ impl Bounds {
         let fit = |channel: usize, lit: bool| {
             let exact = |codes: &mut [f32]| display.to_bound(channel, lit, codes);
             // The joint belongs where the dimmed scene leaves the straight toe of its curve.
-            let mut fits = (0..24).map(|step| Curve::fit(exact, 0.06 * 1.1_f32.powi(step)));
+            let joints = (0..24).map(|step| 0.06 * 1.1_f32.powi(step));
+            // A ceiling is usually smooth enough to do without one.
+            let mut fits =
+                lit.then_some(0.0).into_iter().chain(joints).map(|joint| Curve::fit(exact, joint));
             fits.find(|(_, error)| *error < tolerance).map(|(curve, _)| curve)
         };
         let channel = |channel| Some([fit(channel, false)?, fit(channel, true)?]);
@@ -104,9 +107,28 @@ impl Bounds {
     /// Replaces a run of the scene by what is seen with the display aiming for an opaque `target`.
     pub fn show(&self, scene: [&mut [f32]; 3], target: [&mut [f32]; 3]) {
         for ((scene, target), [floor, ceiling]) in scene.into_iter().zip(target).zip(self.0) {
-            dispatch!(level(), simd => zip_all(simd, scene, target, #[inline(always)] move |code, target| {
-                target.min(ceiling.at(simd, code)).max(floor.at(simd, code))
-            }));
+            dispatch!(level(), simd => match ceiling.joint > 0.0 {
+                true => clamp::<_, true>(simd, [floor, ceiling], scene, target),
+                false => clamp::<_, false>(simd, [floor, ceiling], scene, target),
+            });
         }
     }
+}
+
+#[inline(always)]
+fn clamp<S: Simd, const JOINED: bool>(
+    simd: S,
+    [floor, ceiling]: [Curve; 2],
+    scene: &mut [f32],
+    target: &[f32],
+) {
+    zip_all(
+        simd,
+        scene,
+        target,
+        #[inline(always)]
+        move |code, target| {
+            target.min(ceiling.at::<_, JOINED>(simd, code)).max(floor.at::<_, true>(simd, code))
+        },
+    );
 }

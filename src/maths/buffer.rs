@@ -16,6 +16,11 @@ const PATIENCE: Duration = Duration::from_secs(1);
 #[repr(C, align(64))]
 struct Line([f32; LINE]);
 
+/// Floats on the stack, placed so that no vector of them straddles two cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Aligned<const N: usize>(pub [f32; N]);
+
 static SPARES: Mutex<Vec<(Instant, Vec<Line>)>> = Mutex::new(Vec::new());
 
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 use std::f32::consts::{LN_2, LOG2_E};
 
+use crate::maths::buffer::Aligned;
 use crate::maths::simd::*;
 
 /// Every curve is mirrored through zero, so that values below black survive a round trip.
@@ -38,20 +39,6 @@ mod hlg {
     pub const WHITE: f32 = 3.179_550_7;
 }
 
-/// Gives the usual kind of curve a loop of its own, with no choice left in it.
-macro_rules! map_by_curve {
-    ($curve:ident.$direction:ident, $values:expr) => {
-        dispatch!(level(), simd => match $curve {
-            Transfer::Linear => {}
-            Transfer::Power { gamma, offset, knee, slope } => {
-                let power = Transfer::Power { gamma, offset, knee, slope };
-                map_all(simd, $values, #[inline(always)] move |v| power.$direction(simd, v));
-            }
-            other => map_all(simd, $values, #[inline(always)] move |v| other.$direction(simd, v)),
-        })
-    };
-}
-
 impl Transfer {
     pub const SRGB: Self = Self::Power { gamma: 2.4, offset: 0.055, knee: 0.04045, slope: 12.92 };
     /// With BT.2020's digits, for which the two pieces meet.
@@ -70,14 +57,10 @@ impl Transfer {
     }
 
     #[inline(always)]
-    fn decode<S: Simd>(self, _: S, signed_code: Floats<S>) -> Floats<S> {
+    fn decode_hdr<S: Simd>(self, _: S, signed_code: Floats<S>) -> Floats<S> {
         let code = signed_code.abs();
         let light = match self {
-            Self::Linear => code,
-            Self::Power { gamma, offset, knee, slope } => {
-                let curve = pow::<S>((code + offset) * (1.0 / (1.0 + offset)), gamma);
-                code.simd_le(knee).select(code * (1.0 / slope), curve)
-            }
+            Self::Linear | Self::Power { .. } => code,
             Self::Pq => {
                 // The curve has a pole just short of 2.
                 let root = pow::<S>(code.min(1.5), 1.0 / pq::M2);
@@ -93,14 +76,10 @@ impl Transfer {
     }
 
     #[inline(always)]
-    fn encode<S: Simd>(self, _: S, signed_light: Floats<S>) -> Floats<S> {
+    fn encode_hdr<S: Simd>(self, _: S, signed_light: Floats<S>) -> Floats<S> {
         let light = signed_light.abs();
         let code = match self {
-            Self::Linear => light,
-            Self::Power { gamma, offset, knee, slope } => {
-                let curve = pow::<S>(light, 1.0 / gamma).mul_add(1.0 + offset, -offset);
-                light.simd_le(knee / slope).select(light * slope, curve)
-            }
+            Self::Linear | Self::Power { .. } => light,
             Self::Pq => {
                 let root = pow::<S>(light * (1.0 / pq::PEAK), pq::M1);
                 pow::<S>(root.mul_add(pq::C2, pq::C1) / root.mul_add(pq::C3, 1.0), pq::M2)
@@ -115,11 +94,67 @@ impl Transfer {
     }
 
     pub fn decode_all(self, values: &mut [f32]) {
-        map_by_curve!(self.decode, values);
+        dispatch!(level(), simd => match self {
+            Self::Linear => {}
+            Self::Power { gamma, offset, knee, slope } => {
+                let scale = (1.0 + offset).recip();
+                let law = PowerLaw { before: [scale, offset * scale], exponent: gamma, after: [1.0, 0.0], knee, slope: slope.recip() };
+                law.apply(simd, values);
+            }
+            _ => map_all(simd, values, #[inline(always)] move |code| self.decode_hdr(simd, code)),
+        });
     }
 
     pub fn encode_all(self, values: &mut [f32]) {
-        map_by_curve!(self.encode, values);
+        dispatch!(level(), simd => match self {
+            Self::Linear => {}
+            Self::Power { gamma, offset, knee, slope } => {
+                let after = [1.0 + offset, -offset];
+                let law = PowerLaw { before: [1.0, 0.0], exponent: gamma.recip(), after, knee: knee / slope, slope };
+                law.apply(simd, values);
+            }
+            _ => map_all(simd, values, #[inline(always)] move |light| self.encode_hdr(simd, light)),
+        });
+    }
+}
+
+/// A power between two gains and offsets, and a straight line below `knee`.
+#[derive(Clone, Copy)]
+struct PowerLaw {
+    before: [f32; 2],
+    exponent: f32,
+    after: [f32; 2],
+    knee: f32,
+    slope: f32,
+}
+
+impl PowerLaw {
+    /// In two short loops, since the processor cannot overlap the turns of one long one.
+    #[inline(always)]
+    fn apply<S: Simd>(self, simd: S, values: &mut [f32]) {
+        let logs = &mut Aligned([0.0; 320]).0;
+        for values in values.chunks_mut(logs.len()) {
+            zip_all(
+                simd,
+                &mut logs[..values.len()],
+                values,
+                #[inline(always)]
+                move |_, value| {
+                    log2::<S>(value.abs().mul_add(self.before[0], self.before[1])) * self.exponent
+                },
+            );
+            zip_all(
+                simd,
+                values,
+                logs,
+                #[inline(always)]
+                move |value, log| {
+                    let curve =
+                        exp2::<S>(log).mul_add(self.after[0], self.after[1]).copysign(value);
+                    value.abs().simd_le(self.knee).select(value * self.slope, curve)
+                },
+            );
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
 
 use super::v210;
-use crate::maths::simd::vectorised;
+use crate::maths::simd::{prefetch, vectorised};
 use crate::maths::{at_least, at_most};
 
 #[derive(Clone, Copy)]
@@ -80,28 +80,41 @@ impl Component {
         }
     }
 
-    /// Reads as many samples as fill `out`, from sample `first` on.
-    pub fn read(&self, row: &[u8], first: usize, out: &mut [f32]) {
+    /// Reads as many samples as fill `out`, from sample `first` on. Meanwhile it fetches the
+    /// bytes that lie `ahead` of them.
+    pub fn read(&self, row: &[u8], first: usize, ahead: usize, out: &mut [f32]) {
         if let Some(index) = self.packed {
-            let run = v210::Run::unpack(row, index, first..first + out.len());
-            return self.read_words::<2>(run.samples(), out);
+            for (first, out) in (first..).step_by(v210::LONGEST).zip(out.chunks_mut(v210::LONGEST))
+            {
+                self.read_words::<2>(
+                    v210::Run::new(index, first..first + out.len()).unpack(row, ahead),
+                    0,
+                    out,
+                );
+            }
+            return;
         }
         let words = &row[first * self.word..][..out.len() * self.word];
         match self.word {
-            1 => self.read_words::<1>(words, out),
-            2 => self.read_words::<2>(words, out),
-            3 => self.read_words::<3>(words, out),
-            4 => self.read_words::<4>(words, out),
-            _ => self.read_words::<8>(words, out),
+            1 => self.read_words::<1>(words, ahead, out),
+            2 => self.read_words::<2>(words, ahead, out),
+            3 => self.read_words::<3>(words, ahead, out),
+            4 => self.read_words::<4>(words, ahead, out),
+            _ => self.read_words::<8>(words, ahead, out),
         }
     }
 
     /// Rounds `values` into the row from sample `first` on, and leaves all other bits alone.
     pub fn write(&self, row: &mut [u8], first: usize, values: &[f32]) {
         if let Some(index) = self.packed {
-            let mut run = v210::Run::unpack(row, index, first..first + values.len());
-            self.write_words::<2>(run.samples_mut(), values);
-            return run.pack(row);
+            for (first, values) in
+                (first..).step_by(v210::LONGEST).zip(values.chunks(v210::LONGEST))
+            {
+                let mut run = v210::Run::new(index, first..first + values.len());
+                self.write_words::<2>(run.unpack(row, 0), values);
+                run.pack(row);
+            }
+            return;
         }
         let words = &mut row[first * self.word..][..values.len() * self.word];
         match self.word {
@@ -113,13 +126,23 @@ impl Component {
         }
     }
 
-    fn read_words<const N: usize>(self, words: &[u8], out: &mut [f32]) {
+    fn read_words<const N: usize>(self, words: &[u8], ahead: usize, out: &mut [f32]) {
         let (mask, scale) = ((1 << self.depth) - 1, self.span.recip());
+        let value = move |word: &[u8; N]| {
+            (self.in_order::<N>(self.extract(word) & mask) as i32 as f32 - self.zero) * scale
+        };
+        let ((blocks, last_words), (outs, rest)) =
+            (words.as_chunks::<N>().0.as_chunks::<64>(), out.as_chunks_mut::<64>());
         vectorised!({
-            for (word, out) in words.as_chunks::<N>().0.iter().zip(out) {
-                let code = self.in_order::<N>(self.extract(word) & mask);
-                *out = (code as i32 as f32 - self.zero) * scale;
+            // A copy of its own, which no store can change.
+            let value = value;
+            for (block, out) in blocks.iter().zip(outs) {
+                (0..N).for_each(|line| {
+                    prefetch(block.as_ptr().wrapping_byte_add(ahead + 64 * line).cast())
+                });
+                *out = std::array::from_fn(|at| value(&block[at]));
             }
+            rest.iter_mut().zip(last_words).for_each(|(out, word)| *out = value(word));
         });
     }
 

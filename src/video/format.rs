@@ -119,6 +119,11 @@ impl Format {
         }
     }
 
+    /// Whether each two pixels of a row have one colour between them.
+    pub(super) fn shares_chroma(&self) -> bool {
+        self.colours.last().is_some_and(|chroma| chroma.subsampling[0] > 0)
+    }
+
     pub(super) fn components(&self) -> impl Iterator<Item = &Component> {
         self.colours.iter().chain(&self.alpha)
     }

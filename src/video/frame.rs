@@ -9,11 +9,13 @@ use rayon::prelude::*;
 
 use super::component::Component;
 use super::format::{Format, Model};
+use super::yuv;
+use crate::maths::buffer::Aligned;
 use crate::maths::simd::vectorised;
 use crate::picture::{Picture, Rect};
 
 /// Pixels converted at a time, so that the steps between stay in the first-level cache.
-const RUN: usize = 512;
+const RUN: usize = 640;
 /// Rows that one job covers. Even, since two rows may share chroma.
 const BAND: usize = 16;
 
@@ -41,8 +43,17 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
 
     fn read_samples(&self, component: &Component, y: usize, first: usize, out: &mut [f32]) {
         let above = || self.span(component, y.saturating_sub(2).max(self.bounds.y));
+        // A part of a row is followed by the part below it, which the processor would not foresee.
+        let is_part = out.len() < component.samples(&self.bounds.columns()).end;
+        let ahead = if is_part {
+            self.strides[component.plane] * (2 >> component.subsampling[1])
+        } else {
+            0
+        };
         match self.span(component, y).or_else(above) {
-            Some(span) => component.read(&self.planes[component.plane].as_ref()[span], first, out),
+            Some(span) => {
+                component.read(&self.planes[component.plane].as_ref()[span], first, ahead, out)
+            }
             None => out.fill(0.0),
         }
     }
@@ -50,43 +61,22 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
     /// Fills three rows of one length with the pixels from column `x` on.
     pub fn read_row(&self, y: usize, x: usize, [r, g, b]: [&mut [f32]; 3]) {
         let colours = &self.format.colours;
+        let shared = self.format.shares_chroma();
+        if shared && x % 2 == 1 && r.len() > 1 {
+            // A first pixel that is the second of its pair goes by itself.
+            self.read_row(y, x, [&mut r[..1], &mut g[..1], &mut b[..1]]);
+            return self.read_row(y, x + 1, [&mut r[1..], &mut g[1..], &mut b[1..]]);
+        }
         self.read_samples(&colours[0], y, x, r);
         if self.format.model == Model::Grey {
             g.copy_from_slice(r);
             return b.copy_from_slice(r);
         }
-        for (component, out) in colours[1..].iter().zip([&mut *g, &mut *b]) {
-            match component.subsampling[0] {
-                0 => self.read_samples(component, y, x, out),
-                _ => self.read_doubled(component, y, x, out),
-            }
-        }
+        let (first, skipped) = if shared { (x / 2, r.len() / 2) } else { (x, 0) };
+        self.read_samples(&colours[1], y, first, &mut g[skipped..]);
+        self.read_samples(&colours[2], y, first, &mut b[skipped..]);
         if self.format.model == Model::Yuv {
-            let [kr, kg, kb] = self.format.luma;
-            let (to_red, to_blue, to_green) =
-                (2.0 * (1.0 - kr), 2.0 * (1.0 - kb), [-kr / kg, -kb / kg]);
-            vectorised!({
-                for ((r, g), b) in r.iter_mut().zip(g.iter_mut()).zip(b.iter_mut()) {
-                    let (luma, blue, red) = (*r, *g * to_blue, *b * to_red);
-                    [*r, *g, *b] =
-                        [luma + red, luma + (to_green[0] * red + to_green[1] * blue), luma + blue];
-                }
-            });
-        }
-    }
-
-    fn read_doubled(&self, component: &Component, y: usize, x: usize, out: &mut [f32]) {
-        let (odd_start, out) = out.split_at_mut((x % 2).min(out.len()));
-        self.read_samples(component, y, x / 2, odd_start);
-        let mut samples = [0.0; RUN / 2];
-        for (index, run) in out.chunks_mut(RUN).enumerate() {
-            let samples = &mut samples[..run.len().div_ceil(2)];
-            self.read_samples(component, y, (x + index * RUN).div_ceil(2), samples);
-            let (pairs, odd_end) = run.as_chunks_mut::<2>();
-            vectorised!(
-                pairs.iter_mut().zip(&*samples).for_each(|(pair, &sample)| *pair = [sample; 2])
-            );
-            odd_end.fill(samples[samples.len() - 1]);
+            yuv::to_rgb(self.format.luma, shared, [r, g, b]);
         }
     }
 
@@ -116,8 +106,8 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
                     .for_each(|((all, any), byte)| (*all, *any) = (*all & byte, *any | byte))
             );
         }
-        alpha.read(&all, 0, in_all);
-        alpha.read(&any, 0, in_any);
+        alpha.read(&all, 0, 0, in_all);
+        alpha.read(&any, 0, 0, in_any);
     }
 
     pub fn read_luma_row(&self, y: usize, x: usize, out: &mut [f32]) {
@@ -214,15 +204,11 @@ impl FrameMut<'_> {
     pub fn write(&mut self, area: Rect, picture: &Picture) {
         let format = self.format;
         let rows_sharing = 1 << format.colours.last().map_or(0, |chroma| chroma.subsampling[1]);
-        let (mut luma, mut chroma) = ([0.0; RUN], [[0.0; RUN]; 2]);
+        let mut runs = [Aligned([0.0; RUN]); 3];
         for run in area.intersection(self.bounds).tiles(RUN, rows_sharing) {
-            let (luma, [blue, red]) =
-                (&mut luma[..run.width], chroma.each_mut().map(|row| &mut row[..run.width]));
+            let columns = run.within(area).columns();
             for y in run.rows() {
-                let rgb = picture
-                    .planes
-                    .each_ref()
-                    .map(|plane| &plane.row(y - area.y)[run.within(area).columns()]);
+                let rgb = [0, 1, 2].map(|c| &picture.planes[c].row(y - area.y)[columns.clone()]);
                 if format.model == Model::Rgb {
                     format
                         .colours
@@ -230,22 +216,23 @@ impl FrameMut<'_> {
                         .zip(rgb)
                         .for_each(|(component, row)| self.write_samples(component, y, run.x, row));
                 } else {
-                    separate(
+                    let (share, out) =
+                        (1.0 / run.height as f32, runs.each_mut().map(|run| &mut run.0[..]));
+                    yuv::from_rgb(
                         format.luma,
+                        format.shares_chroma(),
                         rgb,
-                        1.0 / run.height as f32,
-                        y == run.y,
-                        [luma, blue, red],
+                        (share, y == run.y),
+                        out,
                     );
-                    self.write_samples(&format.colours[0], y, run.x, luma);
+                    self.write_samples(&format.colours[0], y, run.x, &runs[0].0[..run.width]);
                 }
             }
-            for (component, row) in
-                format.colours[1..].iter().zip([blue, red]).filter(|_| format.model == Model::Yuv)
+            for (component, values) in
+                format.colours.iter().zip(&runs).skip(1).filter(|_| format.model == Model::Yuv)
             {
                 let samples = component.samples(&run.columns());
-                let values = if component.subsampling[0] == 0 { row } else { halve(row, luma) };
-                self.write_samples(component, run.y, samples.start, values);
+                self.write_samples(component, run.y, samples.start, &values.0[..samples.len()]);
             }
         }
     }
@@ -254,36 +241,4 @@ impl FrameMut<'_> {
     pub fn write_all(&mut self, area: Rect, picture: &Picture) {
         self.for_each_band(area.rows(), |band| band.write(area, picture));
     }
-}
-
-/// Writes luma, and adds a `share` of each colour difference to what is there, unless `first`.
-fn separate(
-    [kr, _, kb]: [f32; 3],
-    [r, g, b]: [&[f32]; 3],
-    share: f32,
-    first: bool,
-    [luma, blue, red]: [&mut [f32]; 3],
-) {
-    let (from_blue, from_red) = (share * 0.5 / (1.0 - kb), share * 0.5 / (1.0 - kr));
-    let len = luma.len();
-    let (r, g, b, blue, red) = (&r[..len], &g[..len], &b[..len], &mut blue[..len], &mut red[..len]);
-    if first {
-        blue.fill(0.0);
-        red.fill(0.0);
-    }
-    vectorised!({
-        for i in 0..len {
-            luma[i] = g[i] + kr * (r[i] - g[i]) + kb * (b[i] - g[i]);
-            blue[i] += (b[i] - luma[i]) * from_blue;
-            red[i] += (r[i] - luma[i]) * from_red;
-        }
-    });
-}
-
-/// The mean of each pair, in the start of `out`.
-fn halve<'a>(row: &[f32], out: &'a mut [f32]) -> &'a mut [f32] {
-    let (pairs, odd_end) = row.as_chunks::<2>();
-    vectorised!(out.iter_mut().zip(pairs).for_each(|(out, [a, b])| *out = 0.5 * (a + b)));
-    out[pairs.len()..][..odd_end.len()].copy_from_slice(odd_end);
-    &mut out[..row.len().div_ceil(2)]
 }

@@ -8,6 +8,7 @@ mod frame;
 mod layer;
 mod mapping;
 mod v210;
+mod yuv;
 
 pub use self::format::{FORMATS, Format};
 pub use self::frame::{Frame, FrameMut};

@@ -190,7 +190,10 @@ fn a_render_farm_retries_a_failed_range_and_leaves_no_seam() {
         let mut farm = script(&folder, "render-farm", &[CAMERA, overlay, "out.mkv", "seed=3"]);
         farm.env("RANGE", "2").env("PREROLL", "2").env("RENDER_RANGE", folder.path("flaky"));
         run(farm.env("REAL", in_project("pipelines/render-range")));
-        let inputs = [("sink", &folder.read(CAMERA)), ("render", &folder.read(overlay))];
+        let period = gst::ClockTime::SECOND * 1001 / 30000;
+        let side = folder.read(overlay);
+        let camera = folder.read(CAMERA).timed(|index| (index * period, Some(period)));
+        let inputs = [("sink", &camera), ("render", &side)];
         let (whole, joined) = (play("smilestyle seed=3", &inputs), folder.read("out.mkv"));
         assert_eq!(joined.buffers.len(), 140);
         for index in 0..140 {

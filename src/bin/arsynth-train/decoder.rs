@@ -29,7 +29,7 @@ const RECIPES: [Recipe; 4] = [
     Recipe { steps: 300, rate: 3e-5, crops: (64, 4), ridge: 3e-3, perceptual_weight: 2e-4, perceptual_from: 0.0 },
     Recipe { steps: 8000, rate: 6e-4, crops: (48, 8), ridge: 1e-2, perceptual_weight: 2e-4, perceptual_from: 0.85 },
     Recipe { steps: 8000, rate: 5e-4, crops: (64, 6), ridge: 1e-2, perceptual_weight: 5e-4, perceptual_from: 0.8 },
-    Recipe { steps: 14000, rate: 4e-4, crops: (96, 3), ridge: 1e-2, perceptual_weight: 1e-3, perceptual_from: 0.8 },
+    Recipe { steps: 5000, rate: 3e-4, crops: (96, 3), ridge: 1e-2, perceptual_weight: 1e-3, perceptual_from: 0.7 },
 ];
 
 pub struct DecoderTask<'a> {
@@ -49,7 +49,11 @@ impl<'a> DecoderTask<'a> {
             &pictures.crops(&mut StdRng::seed_from_u64(options.seed), 96, 96),
             options.device(),
         )?;
-        let Encoder { third_block, mut layers } = Encoder::load(&options.encoder, &sample)?;
+        let mut pretrained = Encoder::load(&options.encoder, &sample)?;
+        if depth >= 3 {
+            pretrained.carry_colour(&sample)?;
+        }
+        let Encoder { third_block, mut layers } = pretrained;
         // A filter's answer to flat colour is a small sum of large weights, which rounding moves.
         // So the file gets the very weights that the decoder was trained against.
         for tensor in layers.iter_mut().flat_map(|layer| [&mut layer.weight, &mut layer.bias]) {

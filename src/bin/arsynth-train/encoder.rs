@@ -17,6 +17,9 @@ const IMAGENET_SPREAD: [f32; 3] = [0.229, 0.224, 0.225];
 /// decoder can bring back what they drop. Well below it, they follow brightness closely.
 const DARKENING: f64 = 1.0;
 
+/// Makes the channels that carry colour vary about as much as the others.
+const COLOUR_GAIN: f64 = 12.0;
+
 pub struct Encoder {
     /// Three in VGG16, four in VGG19.
     pub third_block: usize,
@@ -89,6 +92,39 @@ impl Encoder {
             layer.weight /= means.view([-1, 1, 1, 1]);
             layer.bias /= &means;
             batch = layer.forward(&batch)?;
+        }
+        Ok(())
+    }
+
+    /// By the third block, these networks have all but forgotten the colour of large areas. So in
+    /// each layer, the three channels that matter least carry red, green and blue instead.
+    pub fn carry_colour(&mut self, batch: &Tensor) -> Result<()> {
+        let (mut batch, mut carriers, mut gain) =
+            (batch.shallow_clone(), vec![0, 1, 2], COLOUR_GAIN);
+        for (index, layer) in self.layers.iter().enumerate() {
+            let channels = layer.forward(&batch)?.transpose(0, 1).flatten(1, 3);
+            let (spreads, means) = channels.std_mean_dim(1, false, false);
+            let next = self.layers.get(index + 1);
+            let influence = next.map(|next| next.weight.norm_scalaropt_dim(2, [0, 2, 3], false));
+            let importance =
+                influence.into_iter().fold(spreads, |spreads, influence| spreads * influence);
+            let chosen = Vec::<i64>::try_from(importance.argsort(0, false).narrow(0, 0, 3))?;
+
+            // Smoothed before a pool, so that the maximum is near the mean.
+            let pooled = layer.resample == Resample::PoolAfter;
+            let taps =
+                Tensor::from_slice(if pooled { &[0.25_f32, 0.5, 0.25] } else { &[0.0, 1.0, 0.0] });
+            for (&to, from) in chosen.iter().zip(carriers) {
+                layer.weight.get(to).zero_().get(from).copy_(&(taps.outer(&taps) * gain));
+                let _ = layer.bias.get(to).zero_();
+                if let Some(next) = next {
+                    let mut readers = next.weight.select(1, to);
+                    let usual = readers.sum_dim_intlist([1, 2].as_slice(), false, Kind::Float)
+                        * means.get(to);
+                    let _ = (next.bias.shallow_clone().g_add_(&usual), readers.zero_());
+                }
+            }
+            (batch, carriers, gain) = (layer.forward(&batch)?, chosen, 1.0);
         }
         Ok(())
     }

@@ -11,6 +11,9 @@ use crate::restyle::{Feedback, Sample};
 /// Added to both covariances, as a share of their mean variance.
 pub const RIDGE: f64 = 0.01;
 
+/// The share of the way that the transform moves in a frame, before alpha-F holds it back too.
+const RATE: f32 = 0.35;
+
 /// What the network carries from frame to frame.
 #[derive(Default)]
 pub struct Features {
@@ -20,6 +23,7 @@ pub struct Features {
     change: Option<Affine>,
     /// Of a style picture, by its serial number.
     style: Option<(u64, Moments)>,
+    frames: u32,
 }
 
 /// A compact autoencoder on whichever engine.
@@ -54,7 +58,9 @@ impl<E: Engine> CompactNetwork for Autoencoder<E> {
             let aim = seen.mix(memory.aim.as_ref().unwrap_or(&seen), feedback.alpha_s);
             let change = change_between(&self.moments(features.clone(), content.weights)?, &aim);
             let before = memory.change.as_ref().unwrap_or(&change);
-            (memory.change, memory.aim) = (Some(change.mix(before, feedback.alpha_f)), Some(aim));
+            memory.frames = memory.frames.saturating_add(1);
+            let rate = RATE.max(1.0 / memory.frames as f32) * (1.0 - feedback.alpha_f);
+            (memory.change, memory.aim) = (Some(before.mix(&change, rate)), Some(aim));
         }
         match memory.change.clone() {
             Some(change) => self.decode(self.engine.transform(features, change)?, width, height),

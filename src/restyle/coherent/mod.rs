@@ -64,8 +64,9 @@ pub fn restyle(
     let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
     let (content, real) = patch.samples(reference, surroundings.as_ref());
     let weights = content.weights;
-    let unlit = tracker.without_lamps(real.picture).filter(|_| matches!(reference, Reference::Beneath));
-let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
+    let unlit =
+        tracker.without_lamps(real.picture).filter(|_| matches!(reference, Reference::Beneath));
+    let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
 
     let frame = tracker.observe(
         content,

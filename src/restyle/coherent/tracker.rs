@@ -63,7 +63,9 @@ impl Tracker {
     }
 
     /// The camera's picture without its lamps, if it has any.
-pub(super) fn without_lamps(&self, camera: &Picture) -> Option<Picture> { self.likeness?.lamps?.put_out(camera) }
+    pub(super) fn without_lamps(&self, camera: &Picture) -> Option<Picture> {
+        self.likeness?.lamps?.put_out(camera)
+    }
 
     /// Updates the grain and the lens. `steady` is `real` without its lamps.
     pub(super) fn observe(

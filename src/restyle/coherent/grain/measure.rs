@@ -3,10 +3,12 @@
 //! Second differences take out shading. Those over two pixels give the strength, and those over
 //! one, beside them, the size. Blocks where the picture itself shows through are left out.
 
+use fearless_simd::f32x8;
+
 use super::{Earlier, Grain, KNOTS, weights};
-use crate::maths::simd::vectorised;
+use crate::maths::simd::*;
 use crate::maths::{interpolate, quantile, ramp};
-use crate::picture::{Picture, Rect};
+use crate::picture::{Picture, Plane, Rect};
 use crate::restyle::Sample;
 
 /// The pixels measured in a block, and those read for them.
@@ -14,8 +16,7 @@ const INNER: (usize, usize) = (8, 8);
 const OUTER: (usize, usize) = (INNER.0 + 4, INNER.1 + 4);
 const MOST_BLOCKS: f32 = 220.0;
 const FEWEST_BLOCKS: usize = 3;
-
-type Samples = [[f32; OUTER.0]; OUTER.1];
+const PAIRS: [(usize, usize); 6] = [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2)];
 
 struct Block {
     levels: [f32; 3],
@@ -49,7 +50,7 @@ impl Grain {
                 Some(earlier) => Some((earlier.picture, earlier.find(place)?)),
                 None => None,
             };
-            Some(vectorised!(Block::measure(sample.picture, place, before)))
+            Some(dispatch!(level(), simd => Block::measure(simd, sample.picture, place, before)))
         };
         let blocks: Vec<_> =
             sample.picture.bounds().lattice(OUTER, step).filter_map(block).collect();
@@ -143,77 +144,85 @@ fn fit(blocks: &[Block], weight: impl Fn(&Block) -> f32) -> Grain {
     Grain { variances, covariance, sizes }
 }
 
-/// Second differences across and down, for each inner pixel.
-type Differences = [[f32; 2 * INNER.0]; INNER.1];
-
+/// Second differences on one inner row of a block: across and down over two pixels, then over one.
 #[inline(always)]
-fn differences(samples: &Samples, lag: usize) -> Differences {
-    let mut out = [[0.0; 2 * INNER.0]; INNER.1];
-    for (y, out) in (2..).zip(&mut out) {
-        for (x, at) in (2..).zip(0..INNER.0) {
-            out[at] = samples[y][x - lag] + samples[y][x + lag] - 2.0 * samples[y][x];
-            out[INNER.0 + at] = samples[y - lag][x] + samples[y + lag][x] - 2.0 * samples[y][x];
-        }
+fn differences<S: Simd>(simd: S, plane: &Plane, place: Rect, row: usize) -> [f32x8<S>; 4] {
+    let width = plane.width();
+    let samples = &plane[(place.y + row) * width + place.x..][..4 * width + OUTER.0];
+    macro_rules! at {
+        ($x:expr, $y:expr) => {
+            f32x8::from_slice(simd, &samples[$y * width + $x..][..INNER.0])
+        };
     }
-    out
-}
-
-#[inline(always)]
-fn mean_product(a: &Differences, b: &Differences) -> f32 {
-    let mut sums = [0.0; 2 * INNER.0];
-    for (a, b) in a.iter().zip(b) {
-        (0..2 * INNER.0).for_each(|at| sums[at] += a[at] * b[at]);
-    }
-    // In halves, so that the additions need not wait for each other.
-    let eight: [f32; 8] = std::array::from_fn(|at| sums[at] + sums[at + 8]);
-    let four: [f32; 4] = std::array::from_fn(|at| eight[at] + eight[at + 4]);
-    ((four[0] + four[2]) + (four[1] + four[3])) / (2 * INNER.0 * INNER.1) as f32
-}
-
-#[inline(always)]
-fn products(channels: &[Samples; 3], lag: usize) -> [[f32; 3]; 3] {
-    let [r, g, b] = [
-        differences(&channels[0], lag),
-        differences(&channels[1], lag),
-        differences(&channels[2], lag),
-    ];
-    let (rg, rb, gb) = (mean_product(&r, &g), mean_product(&r, &b), mean_product(&g, &b));
-    [[mean_product(&r, &r), rg, rb], [rg, mean_product(&g, &g), gb], [rb, gb, mean_product(&b, &b)]]
+    let middle = at!(2, 2) * 2.0;
+    [
+        at!(0, 2) + at!(4, 2) - middle,
+        at!(2, 0) + at!(2, 4) - middle,
+        at!(1, 2) + at!(3, 2) - middle,
+        at!(2, 1) + at!(2, 3) - middle,
+    ]
 }
 
 impl Block {
     #[inline(always)]
-    fn measure(now: &Picture, place: Rect, before: Option<(&Picture, Rect)>) -> Self {
-        let mut noise = [[[0.0; OUTER.0]; OUTER.1]; 3];
-        // Two frames' sum has grain that owes nothing to that in their difference, so choosing
-        // blocks by it does not favour those that happen to be quiet.
-        let mut green = [[0.0; OUTER.0]; OUTER.1];
-        let level = |c: usize| {
-            let at = |(x, y): (usize, usize)| now.planes[c].row(place.y + y)[place.x + x];
-            [(3, 3), (8, 4), (4, 7), (7, 8)].map(at).iter().sum::<f32>() / 4.0
-        };
-        let levels = [level(0), level(1), level(2)];
-        for (c, noise) in noise.iter_mut().enumerate() {
-            for (y, noise) in noise.iter_mut().enumerate() {
-                noise.copy_from_slice(&now.planes[c].row(place.y + y)[place.x..][..OUTER.0]);
-
-                if c == 1 {
-                    green[y] = *noise;
-                }
-                if let Some((picture, was)) = before {
-                    let earlier = &picture.planes[c].row(was.y + y)[was.x..][..OUTER.0];
-                    for at in 0..OUTER.0 {
-                        green[y][at] += if c == 1 { earlier[at] } else { 0.0 };
-                        noise[at] = (noise[at] - earlier[at]) * std::f32::consts::FRAC_1_SQRT_2;
+    fn measure<S: Simd>(
+        simd: S,
+        now: &Picture,
+        place: Rect,
+        before: Option<(&Picture, Rect)>,
+    ) -> Self {
+        // All at once, or each row would wait for memory in its turn.
+        for (picture, place) in before.into_iter().chain([(now, place)]) {
+            for (plane, y) in
+                picture.planes.iter().flat_map(|plane| place.rows().map(move |y| (plane, y)))
+            {
+                prefetch(&plane.row(y)[place.right() - 1]);
+            }
+        }
+        let zero = f32x8::splat(simd, 0.0);
+        // For each lag, the upper triangle of the channels' products.
+        let (mut sums, mut detail) = ([[[zero; 3]; 3]; 2], zero);
+        for row in 0..INNER.1 {
+            let mut noise = [[zero; 4]; 3];
+            for (c, noise) in noise.iter_mut().enumerate() {
+                let present = differences(simd, &now.planes[c], place, row);
+                let past = match before {
+                    Some((picture, was)) => differences(simd, &picture.planes[c], was, row),
+                    None => [zero; 4],
+                };
+                for (kind, noise) in noise.iter_mut().enumerate() {
+                    *noise = present[kind] - past[kind];
+                    if c == 1 && kind < 2 {
+                        // Two frames' sum has grain that owes nothing to that in their difference,
+                        // so choosing blocks by it does not favour those that happen to be quiet.
+                        let both = present[kind] + past[kind];
+                        detail = both.mul_add(both, detail);
                     }
                 }
             }
+            for kind in 0..4 {
+                for (i, j) in PAIRS {
+                    sums[kind / 2][i][j] =
+                        noise[i][kind].mul_add(noise[j][kind], sums[kind / 2][i][j]);
+                }
+            }
         }
-        let detail = differences(&green, 2);
+        let count = (2 * INNER.0 * INNER.1) as f32;
+        let (mut products, frames) = ([[[0.0; 3]; 3]; 2], if before.is_some() { 2.0 } else { 1.0 });
+        for (products, sums) in products.iter_mut().zip(&sums) {
+            for (i, j) in PAIRS {
+                products[i][j] = sums[i][j].reduce_sum() / (frames * count);
+                products[j][i] = products[i][j];
+            }
+        }
+        let levels = now.planes.each_ref().map(|plane| {
+            let at = |(x, y): (usize, usize)| plane.row(place.y + y)[place.x + x];
+            [(3, 3), (8, 4), (4, 7), (7, 8)].map(at).iter().sum::<f32>() / 4.0
+        });
         // Where a channel is clipped, it shows no grain, however flat it is.
         let clipped = levels[1] < 0.004 || levels[1] > 0.996;
-        let activity = if clipped { 1.0 } else { mean_product(&detail, &detail) };
-        Self { levels, wide: products(&noise, 2), narrow: parts(&products(&noise, 1)), activity }
+        let activity = if clipped { 1.0 } else { detail.reduce_sum() / count };
+        Self { levels, wide: products[0], narrow: parts(&products[1]), activity }
     }
 
     fn energy(&self) -> f32 {

@@ -3,7 +3,8 @@
 
 use super::Swatches;
 use super::swatches::SIDE;
-use crate::picture::Picture; use crate::restyle::matte::extend_colours;
+use crate::picture::Picture;
+use crate::restyle::matte::extend_colours;
 
 /// A greater share of the picture than this is a change of light.
 const LARGEST: f32 = 0.05;
@@ -22,14 +23,20 @@ impl Lamps {
     }
 
     /// The picture with each lamp painted over in the colours around it, if it has any.
-pub fn put_out(self, picture: &Picture) -> Option<Picture> {
-    let Self(limits) = self;
-    if (0..3).all(|c| picture.planes[c].range().1 <= limits[c]) { return None; }
-    let [mut lit, green, blue] = picture.planes.each_ref().map(|plane| plane.shrunk(SIDE));
-    lit.combine([&green, &blue], |r, [g, b]| f32::from(r > limits[0] || g > limits[1] || b > limits[2]));
-    if lit.sum() == 0.0 || lit.sum() > LARGEST * lit.len() as f32 { return None; }
-    let mut kept = lit.box_blurred(1).stretched(picture.width(), picture.height());
-    kept.combine([], |share, []| f32::from(share < 0.04));
-    Some(extend_colours(picture.clone(), &kept))
-}
+    pub fn put_out(self, picture: &Picture) -> Option<Picture> {
+        let Self(limits) = self;
+        if (0..3).all(|c| picture.planes[c].range().1 <= limits[c]) {
+            return None;
+        }
+        let [mut lit, green, blue] = picture.planes.each_ref().map(|plane| plane.shrunk(SIDE));
+        lit.combine([&green, &blue], |r, [g, b]| {
+            f32::from(r > limits[0] || g > limits[1] || b > limits[2])
+        });
+        if lit.sum() == 0.0 || lit.sum() > LARGEST * lit.len() as f32 {
+            return None;
+        }
+        let mut kept = lit.box_blurred(1).stretched(picture.width(), picture.height());
+        kept.combine([], |share, []| f32::from(share < 0.04));
+        Some(extend_colours(picture.clone(), &kept))
+    }
 }

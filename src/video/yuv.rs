@@ -1,0 +1,98 @@
+//! Between R'G'B' and Y'CbCr on runs of floats, with chroma that two pixels may share.
+
+use crate::maths::simd::*;
+
+/// Turns rows of luma, blue and red into red, green and blue. If chroma is `shared`, its samples
+/// fill the far ends of their rows, where the pixels written never catch up with them.
+pub fn to_rgb(weights: [f32; 3], shared: bool, rows: [&mut [f32]; 3]) {
+    dispatch!(level(), simd => match shared { true => join::<_, true>(simd, weights, rows), false => join::<_, false>(simd, weights, rows) });
+}
+
+/// Runs `$body` at every `$step` up to `$len`. The last, partial step has a copy of its own, so
+/// that padding does not slow the loop.
+macro_rules! in_steps {
+    ($len:expr, $step:expr, |$at:ident, $load:ident, $store:ident| $body:block) => {
+        let whole = $len - $len % $step;
+        for $at in (0..whole).step_by($step) {
+            let ($load, $store) = (load::<S>, store::<S>);
+            $body
+        }
+        if whole < $len {
+            let ($at, $load, $store) = (whole, load_some::<S>, store_some::<S>);
+            $body
+        }
+    };
+}
+
+#[inline(always)]
+fn join<S: Simd, const SHARED: bool>(simd: S, [kr, kg, kb]: [f32; 3], [r, g, b]: [&mut [f32]; 3]) {
+    let (len, lanes) = (r.len(), lanes::<S>());
+    let (g, b) = (&mut g[..len], &mut b[..len]);
+    let (to_red, to_blue, to_green) = (2.0 * (1.0 - kr), 2.0 * (1.0 - kb), [-kr / kg, -kb / kg]);
+    in_steps!(len, lanes << usize::from(SHARED), |at, load, store| {
+        let sample = if SHARED { (len + at) / 2 } else { at };
+        let (blue, red) = (load(simd, g, sample) * to_blue, load(simd, b, sample) * to_red);
+        let (blues, reds) = (blue.interleave(blue), red.interleave(red));
+        for half in 0..=usize::from(SHARED) {
+            let (blue, red) = if !SHARED {
+                (blue, red)
+            } else if half == 0 {
+                (blues.0, reds.0)
+            } else {
+                (blues.1, reds.1)
+            };
+            let at = len.min(at + half * lanes);
+            let luma = load(simd, r, at);
+            store(luma + red, r, at);
+            store(red.mul_add(to_green[0], blue.mul_add(to_green[1], luma)), g, at);
+            store(luma + blue, b, at);
+        }
+    });
+}
+
+/// Writes the luma of one row, and adds a `share` of its chroma to what is there, unless `first`.
+/// The outputs must have room for whole pairs of vectors.
+pub fn from_rgb(
+    weights: [f32; 3],
+    shared: bool,
+    rgb: [&[f32]; 3],
+    (share, first): (f32, bool),
+    out: [&mut [f32]; 3],
+) {
+    dispatch!(level(), simd => match shared { true => separate::<_, true>(simd, weights, rgb, (share, first), out), false => separate::<_, false>(simd, weights, rgb, (share, first), out) });
+}
+
+#[inline(always)]
+fn separate<S: Simd, const SHARED: bool>(
+    simd: S,
+    [kr, _, kb]: [f32; 3],
+    [r, g, b]: [&[f32]; 3],
+    (share, first): (f32, bool),
+    [luma, blue, red]: [&mut [f32]; 3],
+) {
+    let (len, lanes) = (r.len(), lanes::<S>());
+    let (g, b) = (&g[..len], &b[..len]);
+    let scales = [kb, kr].map(|weight| share * if SHARED { 0.25 } else { 0.5 } / (1.0 - weight));
+    in_steps!(len, lanes << usize::from(SHARED), |at, read, _write| {
+        let mut differences = [[splat(simd, 0.0); 2]; 2];
+        for half in 0..=usize::from(SHARED) {
+            let from = len.min(at + half * lanes);
+            let (r, g, b) = (read(simd, r, from), read(simd, g, from), read(simd, b, from));
+            // In this form a grey's luma is exactly that grey.
+            let y = (b - g).mul_add(kb, (r - g).mul_add(kr, g));
+            store::<S>(y, luma, at + half * lanes);
+            (differences[0][half], differences[1][half]) = (b - y, r - y);
+        }
+        for (index, out) in [&mut *blue, &mut *red].into_iter().enumerate() {
+            let (even, odd) = differences[index][0].deinterleave(differences[index][1]);
+            let chroma = if SHARED { even + odd } else { differences[index][0] } * scales[index];
+            let sample = at >> usize::from(SHARED);
+            store::<S>(if first { chroma } else { chroma + load(simd, out, sample) }, out, sample);
+        }
+    });
+    if SHARED && len % 2 == 1 {
+        // The last pixel has its sample to itself.
+        blue[len / 2] += (b[len - 1] - luma[len - 1]) * scales[0];
+        red[len / 2] += (r[len - 1] - luma[len - 1]) * scales[1];
+    }
+}
