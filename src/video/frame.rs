@@ -11,7 +11,7 @@ use super::component::Component;
 use super::format::{Format, Model};
 use super::yuv;
 use crate::maths::buffer::Aligned;
-use crate::maths::simd::vectorised;
+use crate::maths::simd::{prefetch, vectorised};
 use crate::picture::{Picture, Rect};
 
 /// Pixels converted at a time, so that the steps between stay in the first-level cache.
@@ -95,19 +95,25 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
     pub fn read_alpha_bits(&self, rows: Range<usize>, in_all: &mut [f32], in_any: &mut [f32]) {
         let Some(alpha) = &self.format.alpha else { return };
         let len = alpha.row_bytes(self.bounds.width);
-        let (mut all, mut any) = (vec![0xff_u8; len], vec![0_u8; len]);
+        let (mut all, mut any) =
+            (vec![[0xff_u8; 64]; len.div_ceil(64)], vec![[0_u8; 64]; len.div_ceil(64)]);
         for span in rows.filter_map(|y| self.span(alpha, y)) {
-            let (row, all, any) =
-                (&self.planes[alpha.plane].as_ref()[span], &mut all[..], &mut any[..]);
-            vectorised!(
-                all.iter_mut()
-                    .zip(any)
-                    .zip(row)
-                    .for_each(|((all, any), byte)| (*all, *any) = (*all & byte, *any | byte))
-            );
+            let (lines, rest) = self.planes[alpha.plane].as_ref()[span].as_chunks::<64>();
+            let mut last = [0; 64];
+            last[..rest.len()].copy_from_slice(rest);
+            let (all, any) = (&mut all[..], &mut any[..]);
+            vectorised!(for ((all, any), line) in
+                all.iter_mut().zip(any).zip(lines.iter().chain([&last]))
+            {
+                prefetch(line.as_ptr().wrapping_add(4096).cast());
+                (*all, *any) = (
+                    std::array::from_fn(|at| all[at] & line[at]),
+                    std::array::from_fn(|at| any[at] | line[at]),
+                );
+            });
         }
-        alpha.read(&all, 0, 0, in_all);
-        alpha.read(&any, 0, 0, in_any);
+        alpha.read(all.as_flattened(), 0, 0, in_all);
+        alpha.read(any.as_flattened(), 0, 0, in_any);
     }
 
     pub fn read_luma_row(&self, y: usize, x: usize, out: &mut [f32]) {

@@ -77,17 +77,19 @@ impl Packed {
 
     /// Writes `left` times one of the matrices to `out`, in rows of `self.columns`.
     pub fn multiply(&self, matrix: usize, left: Left, finish: Finish, out: &mut [f32]) {
-        assert_eq!(left.depth * left.taps, self.depth);
+        assert!(left.depth * left.taps == self.depth && !matches!(finish, Finish::Add));
         dispatch!(self.level, simd => {
             for first in (0..self.columns).step_by(panel_width(simd)) {
                 let width = panel_width(simd).min(self.columns - first);
                 let values = &self.values[(matrix * self.columns + first) * self.depth..];
                 let right = Right { values, stride: width, width, first };
-                // A narrow panel needs more rows to keep the multipliers busy.
-                if width == vector_width(simd) {
-                    panel::<_, 12>(simd, left, right, finish, out, self.columns);
-                } else {
-                    panel::<_, 6>(simd, left, right, finish, out, self.columns);
+                let columns = self.columns;
+                // A narrow panel needs more rows to keep the multipliers busy, and is held up by
+                // their addresses unless its stride is a constant.
+                match (width == vector_width(simd), left.row_stride, left.rows) {
+                    (true, 2, 13..) => narrow_panel::<_, 13, 2>(simd, left, right, finish, out, columns),
+                    (true, LINE, 12..) => narrow_panel::<_, 12, LINE>(simd, left, right, finish, out, columns),
+                    _ => panel::<_, 6>(simd, left, right, finish, out, columns),
                 }
             }
         });
@@ -154,9 +156,7 @@ fn panel<S: Simd, const ROWS: usize>(
                 let out = &mut out[row * out_stride + right.first..];
                 match right.width / lanes::<S>() {
                     1 => block::<S, { $rows }, 1>(simd, left, row, right, finish, out, out_stride),
-                    2 if $rows <= 8 => {
-                        block::<S, { $rows }, 2>(simd, left, row, right, finish, out, out_stride)
-                    }
+                    2 => block::<S, { $rows }, 2>(simd, left, row, right, finish, out, out_stride),
                     3 if $rows <= 6 && has_32_registers::<S>() => {
                         block::<S, { $rows }, 3>(simd, left, row, right, finish, out, out_stride)
                     }
@@ -171,11 +171,33 @@ fn panel<S: Simd, const ROWS: usize>(
     }
     blocks!(ROWS);
     if !LINE.is_multiple_of(ROWS) {
-        if ROWS > 6 {
-            blocks!(4);
-        }
         blocks!(2);
         blocks!(1);
+    }
+}
+
+/// One vector wide. The last block overlaps the one before.
+#[inline(always)]
+fn narrow_panel<S: Simd, const ROWS: usize, const STRIDE: usize>(
+    simd: S,
+    left: Left,
+    right: Right,
+    finish: Finish,
+    out: &mut [f32],
+    out_stride: usize,
+) {
+    let left = Left { row_stride: STRIDE, ..left };
+    for row in (0..left.rows).step_by(ROWS) {
+        let row = row.min(left.rows - ROWS);
+        block::<S, ROWS, 1>(
+            simd,
+            left,
+            row,
+            right,
+            finish,
+            &mut out[row * out_stride + right.first..],
+            out_stride,
+        );
     }
 }
 
