@@ -253,7 +253,7 @@ fn score_cell<S: Simd>(
             let seen = shift + mean;
             let brightness = shift * shift / seen.mul_add(seen, mean * mean + 0.01);
             *score = *score + structure + brightness * PRICE_OF_LIFT + shift * shift * 0.05;
-            *added = *added + (seen - floor_sum * share) * (1.0 / 3.0);
+            *added += (seen - floor_sum * share) * (1.0 / 3.0);
         }
     }
     let weight = count / (3.0 * total);

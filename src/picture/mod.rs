@@ -170,9 +170,9 @@ impl Picture {
         self.for_each_run(plane::JOB, &|_, [r, g, b]| {
             crate::maths::simd::vectorised!({
                 // A copy of its own, which no store can change.
-                let map = map;
+                let own = map;
                 for ((r, g), b) in r.iter_mut().zip(g.iter_mut()).zip(b.iter_mut()) {
-                    [*r, *g, *b] = map([*r, *g, *b]);
+                    [*r, *g, *b] = own([*r, *g, *b]);
                 }
             })
         });

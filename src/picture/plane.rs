@@ -132,7 +132,7 @@ impl Plane {
             let rest = block.map(|samples| samples.as_chunks::<LANES>().1);
             let sums = vectorised!({
                 let mut sums = [0.0; LANES];
-                for i in 0..whole[0].len() {
+                for (i, _) in whole[0].iter().enumerate() {
                     let chunks: [&[f32; LANES]; N] = std::array::from_fn(|n| &whole[n][i]);
                     for (lane, sum) in sums.iter_mut().enumerate() {
                         *sum += f(std::array::from_fn(|n| chunks[n][lane]));

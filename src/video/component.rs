@@ -135,14 +135,14 @@ impl Component {
             (words.as_chunks::<N>().0.as_chunks::<64>(), out.as_chunks_mut::<64>());
         vectorised!({
             // A copy of its own, which no store can change.
-            let value = value;
+            let own = value;
             for (block, out) in blocks.iter().zip(outs) {
                 (0..N).for_each(|line| {
                     prefetch(block.as_ptr().wrapping_byte_add(ahead + 64 * line).cast())
                 });
-                *out = std::array::from_fn(|at| value(&block[at]));
+                *out = std::array::from_fn(|at| own(&block[at]));
             }
-            rest.iter_mut().zip(last_words).for_each(|(out, word)| *out = value(word));
+            rest.iter_mut().zip(last_words).for_each(|(out, word)| *out = own(word));
         });
     }
 

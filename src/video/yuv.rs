@@ -75,17 +75,18 @@ fn separate<S: Simd, const SHARED: bool>(
     let scales = [kb, kr].map(|weight| share * if SHARED { 0.25 } else { 0.5 } / (1.0 - weight));
     in_steps!(len, lanes << usize::from(SHARED), |at, read, _write| {
         let mut differences = [[splat(simd, 0.0); 2]; 2];
-        for half in 0..=usize::from(SHARED) {
+        for (half, differences) in differences.iter_mut().enumerate().take(1 + usize::from(SHARED))
+        {
             let from = len.min(at + half * lanes);
             let (r, g, b) = (read(simd, r, from), read(simd, g, from), read(simd, b, from));
             // In this form a grey's luma is exactly that grey.
             let y = (b - g).mul_add(kb, (r - g).mul_add(kr, g));
             store::<S>(y, luma, at + half * lanes);
-            (differences[0][half], differences[1][half]) = (b - y, r - y);
+            *differences = [b - y, r - y];
         }
         for (index, out) in [&mut *blue, &mut *red].into_iter().enumerate() {
-            let (even, odd) = differences[index][0].deinterleave(differences[index][1]);
-            let chroma = if SHARED { even + odd } else { differences[index][0] } * scales[index];
+            let (even, odd) = differences[0][index].deinterleave(differences[1][index]);
+            let chroma = if SHARED { even + odd } else { differences[0][index] } * scales[index];
             let sample = at >> usize::from(SHARED);
             store::<S>(if first { chroma } else { chroma + load(simd, out, sample) }, out, sample);
         }

@@ -90,6 +90,22 @@ fn an_insert_with_no_counterpart_keeps_its_colours() {
 }
 
 #[test]
+fn a_vivid_thing_that_was_rendered_pale_is_still_its_counterpart() {
+    let shading = Image::photo("cat", SIZE);
+    let world = shading.map(|[_, g, _]| [0.55 + 0.4 * g, 0.5 + 0.4 * g, 0.1 * g]);
+    let pale = world.mirrored().map(|[r, g, b]| [r, g, b + 0.25]).with_alpha(ellipse);
+    below!(restyled("grain=0", &filmed(&world, 3), &pale).0[2].rms(&world.mirrored(), inside), 3.0);
+}
+
+#[test]
+fn white_teeth_do_not_take_the_pink_of_closed_lips() {
+    let teeth = Image::photo("cat", SIZE).map(|[_, g, _]| [0.35 + 0.8 * g; 3]);
+    let lips = teeth.mirrored().map(|[r, g, b]| [0.75 * r, 0.52 * g, 0.65 * b]);
+    let [r, g, _] = restyled("", &filmed(&lips, 3), &teeth.with_alpha(ellipse)).0[2].mean(inside);
+    below!(r / g, 1.05);
+}
+
+#[test]
 fn a_clear_sky_is_not_taken_for_a_lens_out_of_focus() {
     let sky = Image::from_fn(SIZE, |_, y| [0.3, 0.5, 0.7 + y as f32 / 800.0]);
     let (_, stats) = restyled("", &filmed(&sky, 4), &world_and_render().1);

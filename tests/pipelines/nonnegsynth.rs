@@ -38,7 +38,7 @@ fn ghosting(seen: &Image, proposal: &Image) -> f32 {
 #[test]
 fn scene_plus_residual_equals_combined() {
     let (scene, proposal) = pair();
-    let (srgb, gamma): (fn(f32) -> f32, fn(f32) -> f32) = (light, |code| code.powf(2.2));
+    let [srgb, gamma]: [fn(f32) -> f32; 2] = [light, |code| code.powf(2.2)];
     let displays = [
         ("", [0.2; 3], 0.0, 0.8, srgb),
         ("alpha=0.5 beta=0.3 scene-gain=1.2", [0.6; 3], 0.0, 0.3, srgb),

@@ -25,7 +25,7 @@ enum Source<'a> {
     /// With any mask that does not line up with it.
     Keyed {
         render: Layer<'a>,
-        mask: Option<Layer<'a>>,
+        mask: Option<Box<Layer<'a>>>,
         premultiplied_by_mask: bool,
     },
     /// A finished AR frame, with what compression explains; `None` if there is no need to know.
@@ -120,7 +120,7 @@ fn keyed<'a>(
     mask: Layer<'a>,
     premultiplied: bool,
 ) -> (Source<'a>, Vec<Rect>) {
-    let mask = render.absorb(mask);
+    let mask = render.absorb(mask).map(Box::new);
     let mut parts = render.coverage().parts;
     if let Some(mask) = &mask {
         parts = intersections(&parts, &mask.coverage().parts);

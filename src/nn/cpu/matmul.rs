@@ -152,7 +152,7 @@ fn panel<S: Simd, const ROWS: usize>(
     let mut row = 0;
     macro_rules! blocks {
         ($rows:expr) => {
-            while row + $rows <= left.rows {
+            while left.rows - row >= $rows {
                 let out = &mut out[row * out_stride + right.first..];
                 match right.width / lanes::<S>() {
                     1 => block::<S, { $rows }, 1>(simd, left, row, right, finish, out, out_stride),

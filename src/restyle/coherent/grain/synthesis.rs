@@ -1,5 +1,7 @@
 //! Makes grain. Each pixel's comes from a hash of the seed and its place in the frame.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use faer::Mat;
 
 use super::{Grain, KNOTS};
@@ -13,8 +15,11 @@ use crate::picture::{Picture, Rect};
 /// Rows that one job covers.
 const BAND: usize = 32;
 /// Brightness and two directions of colour, as columns.
-const AXES: [[f64; 3]; 3] =
-    [[0.577_35, 0.707_1, 0.408_25], [0.577_35, 0.0, -0.816_5], [0.577_35, -0.707_1, 0.408_25]];
+const AXES: [[f64; 3]; 3] = [
+    [0.577_35, FRAC_1_SQRT_2, 0.408_25],
+    [0.577_35, 0.0, -0.816_5],
+    [0.577_35, -FRAC_1_SQRT_2, 0.408_25],
+];
 
 /// Every bit of the result depends on every bit of `value`.
 #[inline(always)]

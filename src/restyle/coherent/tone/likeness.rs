@@ -60,12 +60,17 @@ impl Likeness {
         let fitted = curves.then_covariance(overlay, real);
         let light = [overlay, real].map(|set| set.mean_between(HIGHLIGHTS));
         // Closed lips have much the statistics of a smile, but for the colour of their highlights.
-        let tinted = (spread(&log_ratios(light[0], light[1], 0.02)) - 0.05).max(0.0) / 0.07;
+        // Light varies from warm to cool, and seldom towards pink.
+        let gains = log_ratios(light[0], light[1], 0.02);
+        let pinker = (f32::midpoint(gains[0], gains[2]) - gains[1] - 0.12).max(0.0) / 0.06;
+        let tinted = pinker.hypot((spread(&gains) - 0.05).max(0.0) / 0.07);
         let mismatch = mismatch(&overlay.mapped(&curves), &overlay.mapped(&fitted), real);
-        let mismatch = mismatch.hypot(tinted).min(4.0);
+        // Renderers stray in saturation, which in a vivid colour changes its faint channel manyfold.
+        let strictness = 1.0 - 0.8 * same_vivid_hue(light);
+        let mismatch = mismatch.hypot(strictness * tinted).min(4.0);
         let usual = lerp(self.usual_mismatch.unwrap_or(mismatch), mismatch, 0.15);
         let full = (1.0 - ramp(mismatch.max(usual), 2.05, 2.45))
-            * (1.0 - ramp(oddness(overlay, real), 1.7, 2.4));
+            * (1.0 - ramp(strictness * oddness(overlay, real), 1.7, 2.4));
 
         let (partial, worth) =
             partial_match(light, [overlay, real].map(|set| set.mean_between(BODY)));
@@ -85,6 +90,14 @@ fn length(terms: &[f32]) -> f32 {
 
 fn log_ratios(from: [f32; 3], to: [f32; 3], floor: f32) -> [f32; 3] {
     [0, 1, 2].map(|c| ((to[c].max(0.0) + floor) / (from[c].max(0.0) + floor)).ln())
+}
+
+/// From 0 to 1.
+fn same_vivid_hue(colours: [[f32; 3]; 2]) -> f32 {
+    let [a, b] = colours
+        .map(|colour| colour.map(|value| (value - mean(&colour)) / (mean(&colour).abs() + 0.02)));
+    let cosine = (0..3).map(|c| a[c] * b[c]).sum::<f32>() / (length(&a) * length(&b) + 1e-9);
+    ramp(length(&a).min(length(&b)), 0.25, 0.4) * ramp(cosine, 0.9, 0.97)
 }
 
 /// How unlike a camera's doing the change is, in exposure, white balance and contrast. 1 is usual.
@@ -119,7 +132,7 @@ fn mismatch(curved: &Swatches, fitted: &Swatches, real: &Swatches) -> f32 {
             [0, 1, 2].map(|i| (0..3).map(|j| whiten[(i, j)] * slice[j]).sum::<f64>() as f32);
         gap(&fitted.quantiles(direction), &real.quantiles(direction))
     });
-    length(&[hue / 0.25, brightness / 0.06, mean(&cloud).sqrt() / 0.12])
+    length(&[hue / 0.25, brightness / 0.065, mean(&cloud).sqrt() / 0.115])
 }
 
 /// For things that are only partly alike, as a new smile is like the few old teeth that show.
