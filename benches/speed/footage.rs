@@ -65,7 +65,7 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
     let camera = |frame: usize| scene.panned(2 * frame).noisy(0.01, frame as u64);
     let still = match side {
         None => return (0..FRAMES).map(camera).collect(),
-        Some(Side::Style) => return vec![other().noisy(0.02, 0)],
+        Some(Side::Style) => return vec![render().blurred(1.0).noisy(0.02, 0)],
         Some(Side::Mouth | Side::Finished) => render().with_alpha(square),
         Some(Side::Mask) => Image::from_fn(size, |x, y| [square(x, y); 3]),
         Some(Side::WholeMatte) => render().with_alpha(|_, _| 0.9),

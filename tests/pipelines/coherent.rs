@@ -188,6 +188,15 @@ fn a_style_gives_the_whole_frame_another_cameras_look() {
 }
 
 #[test]
+fn an_unrelated_style_lends_its_colours_and_not_its_texture() {
+    let inputs = [
+        ("sink", &Clip::new(&[world_and_render().0])),
+        ("style", &Clip::still(&Image::photo("launch", SIZE))),
+    ];
+    assert!(play("smilestyle", &inputs).bytes(0) == play("smilestyle detail=0", &inputs).bytes(0));
+}
+
+#[test]
 fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
     let gradient =
         Image::from_fn(SIZE, |x, y| [0.15 + x as f32 / 300.0, 0.3 + y as f32 / 400.0, 0.4]);

@@ -32,6 +32,22 @@ fn a_writable_buffer_is_changed_in_place_and_a_shared_one_is_left_alone() {
 }
 
 #[test]
+fn copies_of_shared_buffers_are_recycled() {
+    let shared = Clip::new(&[world_and_render().0]);
+    let rig = Rig::around("nonnegsynth", &["sink"]);
+    rig.start();
+    let mut places = std::collections::HashSet::new();
+    // These would take the place of a copy that had been freed.
+    let mut others = Vec::new();
+    for _ in 0..12 {
+        rig.push("sink", &shared);
+        places.insert(address(&rig.pull().buffers[0]));
+        others.push(shared.buffers[0].copy_deep());
+    }
+    below!(places.len(), 4);
+}
+
+#[test]
 fn mappable_dmabuf_memory_gives_the_same_result() {
     let (world, render) = world_and_render();
     let (camera, render) =

@@ -59,7 +59,7 @@ impl Shots {
                         .to_kind(Kind::Half),
                 );
             }
-            // A style is followed in full, however unlike it is, so the network must meet such cases.
+            // Shots that are hardly trusted still teach it what to do when the trust is misplaced.
             trust.extend(shots.iter().map(|shot| shot.trust.max(0.5)));
         }
         Ok(Self {

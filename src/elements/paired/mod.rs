@@ -1,6 +1,7 @@
 //! The base of both elements: `sink` drives the output, and each of its frames is paired with a
 //! frame of every side input by running time. What is done to the frame is an [`Effect`].
 
+mod copies;
 mod effect;
 mod events;
 mod expected;

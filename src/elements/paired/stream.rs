@@ -1,10 +1,12 @@
 //! The state of a running element, and the steps from a paired buffer to a changed one.
 
+use gst::prelude::*;
+
+use super::copies::Copies;
 use super::feed::{SideFrame, Span};
 use super::pads::SidePad;
 use super::{Effect, EffectError, Inputs, Side, Stats};
 use crate::video::{Field, Format, Readable, VideoError, Writable};
-use gst::prelude::*;
 
 /// What frames without timestamps or a rate are taken to last.
 const USUAL_DURATION: gst::ClockTime = gst::ClockTime::from_mseconds(40);
@@ -19,12 +21,13 @@ pub struct Stream {
     format: Option<Format>,
     /// With the `n-threads` that it was made for.
     pool: Option<(usize, rayon::ThreadPool)>,
+    copies: Copies,
     frames: u64,
 }
 
 impl Stream {
     pub fn new(effect: Box<dyn Effect>) -> Self {
-        Self { effect, format: None, pool: None, frames: 0 }
+        Self { effect, format: None, pool: None, copies: Copies::default(), frames: 0 }
     }
 
     pub fn set_format(&mut self, format: Format) {
@@ -105,6 +108,7 @@ impl Stream {
         } else {
             &[Field::Whole]
         };
+        self.copies.unshare(buffer).map_err(|_| on_sink(VideoError::Unmappable))?;
         let mut frame = Writable::map(buffer.make_mut(), format).map_err(on_sink)?;
 
         let pool = match self.pool.take_if(|(count, _)| *count == threads) {

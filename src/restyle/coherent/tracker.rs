@@ -164,13 +164,16 @@ impl Tracker {
             return;
         };
         let own = Swatches::of(content);
-        let likeness = *self.likeness.insert(match frame.style {
-            Some(_) => Likeness::granted(&own, colours, sufficiency),
-            None => self.likeness.unwrap_or_default().next(&own, colours, sufficiency),
-        });
+        let judged = self.likeness.unwrap_or_default().next(&own, colours, sufficiency);
+        // The texture of an unrelated picture is no guide, even if its colours are wanted.
+        let (likeness, trust) = match frame.style {
+            Some(_) => (judged.granted(&own, colours, sufficiency), judged.full),
+            None => (judged, judged.quality),
+        };
+        self.likeness = Some(likeness);
         let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full);
         self.tone.update(likeness.quality, rate, || likeness.tone);
-        self.trust.update(likeness.quality, rate, || likeness.quality.powi(2));
+        self.trust.update(likeness.quality, rate, || trust * trust);
     }
 
     /// What the network would add to `content`.

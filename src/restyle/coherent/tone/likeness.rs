@@ -35,13 +35,11 @@ pub struct Likeness {
 }
 
 impl Likeness {
-    /// For a look that the user has asked for.
-    pub fn granted(overlay: &Swatches, style: &Swatches, sufficiency: f32) -> Self {
+    /// For a look that the user has asked for: its tone is taken in full, however unlike it is.
+    pub fn granted(self, overlay: &Swatches, style: &Swatches, sufficiency: f32) -> Self {
         match overlay.is_empty() || style.is_empty() {
-            true => Self::default(),
-            false => {
-                Self { quality: sufficiency, tone: Tone::fit(overlay, style), ..Self::default() }
-            }
+            true => self,
+            false => Self { quality: sufficiency, tone: Tone::fit(overlay, style), ..self },
         }
     }
 
