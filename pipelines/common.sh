@@ -31,8 +31,8 @@ input() {
 # picture NAME FILE: the same, turned as a phone or a camera asks for.
 picture() {
   input "$@"
-  local -n elements=$1
-  elements+=(! videoconvert ! videoflip video-direction=auto)
+  local -n decoder=$1
+  decoder+=(! videoconvert ! videoflip video-direction=auto)
 }
 
 # output FILE: fails now, and not after the work, for a file that should not or cannot be written.

@@ -1,9 +1,10 @@
 """nonnegsynth's methods as alpha rises: the figure 8 of Luo et al., with N-PSNR."""
 
 import numpy as np
-from additive import score
 from launch import options, play, read_pairs, to_bytes
 from PIL import Image
+
+from additive import score
 
 METHODS = ("clip", "affine", "perceptual")
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
