@@ -25,6 +25,7 @@ input() {
   [[ -r $2 && ! -d $2 ]] || fail "cannot read \"$2\""
   ln -s "$(realpath -- "$2")" "$work/$1"
   local -n elements=$1
+  # shellcheck disable=SC2034 # The caller reads it by its own name.
   elements=(filesrc "location=$work/$1" ! decodebin)
 }
 

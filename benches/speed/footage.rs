@@ -15,6 +15,8 @@ pub enum Side {
     WholeMatte,
     Style,
     Proposal,
+    /// Two thirds of the frame's width and height.
+    SmallStill,
     Icon,
 }
 
@@ -27,6 +29,7 @@ impl Side {
             Self::WholeMatte => "whole matte",
             Self::Style => "style still",
             Self::Proposal => "opaque proposal",
+            Self::SmallStill => "scaled still",
             Self::Icon => "icon",
         }
     }
@@ -36,7 +39,7 @@ impl Side {
             Self::Mouth | Self::Finished | Self::WholeMatte => "render",
             Self::Mask => "mask",
             Self::Style => "style",
-            Self::Proposal | Self::Icon => "proposal",
+            Self::Proposal | Self::SmallStill | Self::Icon => "proposal",
         }
     }
 }
@@ -70,6 +73,9 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
         Some(Side::Mask) => Image::from_fn(size, |x, y| [square(x, y); 3]),
         Some(Side::WholeMatte) => render().with_alpha(|_, _| 0.9),
         Some(Side::Proposal) => other(),
+        Some(Side::SmallStill) => {
+            return vec![photo("INSERT", "launch", (size.0 * 2 / 3, size.1 * 2 / 3))];
+        }
         Some(Side::Icon) => other().with_alpha(square),
     };
     let frame = |frame: usize| match side {

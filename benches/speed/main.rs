@@ -14,7 +14,8 @@ const USAGE: &str = "Usage: make bench [ARGS=\"WORD...\"] [SCENE=FILE] [INSERT=F
 Times the jobs whose names have all the words. The files replace the sample photographs.";
 
 const FULL_HD: (usize, usize) = (1920, 1080);
-const FORMATS: [Format; 4] = [Format::Rgbx, Format::Nv12, Format::I42210le, Format::V210];
+const FORMATS: [Format; 5] =
+    [Format::Rgbx, Format::Rgb, Format::Nv12, Format::I42210le, Format::V210];
 
 #[rustfmt::skip]
 const JOBS: &[(&str, Side)] = &[
@@ -44,6 +45,7 @@ const JOBS: &[(&str, Side)] = &[
     ("nonnegsynth output=compare", Side::Proposal),
     ("nonnegsynth method=affine", Side::Proposal),
     ("nonnegsynth method=clip", Side::Proposal),
+    ("nonnegsynth", Side::SmallStill),
     ("nonnegsynth", Side::Icon),
     ("nonnegsynth output=residual", Side::Icon),
 ];
@@ -55,9 +57,9 @@ fn main() {
     }
     let mut footage = Footage::default();
     println!(
-        "| Element | Side input | RGBx | NV12 | I422_10LE | v210 | 360p | 4K | One thread | gst-launch |"
+        "| Element | Side input | RGBx | RGB | NV12 | I422_10LE | v210 | 360p | 4K | One thread | gst-launch |"
     );
-    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     for &(element, side) in JOBS {
         let name = format!("| `{element}` | {} |", side.name());
         if !words.iter().all(|word| name.contains(word)) {
@@ -72,7 +74,7 @@ fn main() {
         times.push(through_gst_launch(
             element,
             &footage.inputs(side, Format::Nv12, FULL_HD),
-            times[1],
+            times[2],
         ));
         let cell = |ms: &f64| format!(" {ms:.*} |", usize::from(*ms < 30.0));
         println!("{name}{}", times.iter().map(cell).collect::<String>());

@@ -155,21 +155,13 @@ impl Stretch {
     pub fn of<const N: usize>(
         planes: [&Plane; N],
         weights: &Plane,
-        value: impl Fn([f32; N]) -> f32,
+        value: impl Fn([f32; N]) -> f32 + Sync,
     ) -> Self {
-        // Values above -4 keep their order as integers once 4 is added, and integers vectorise.
-        const LIFT: f32 = 4.0;
-        let (mut low, mut high) = (i32::MAX, i32::MIN);
-        crate::maths::simd::vectorised!({
-            let weights = &weights[..];
-            let planes: [&[f32]; N] = std::array::from_fn(|n| &planes[n][..weights.len()]);
-            for i in 0..weights.len() {
-                let bits = (value(std::array::from_fn(|n| planes[n][i])) + LIFT).to_bits() as i32;
-                low = low.min(if weights[i] > 0.0 { bits } else { i32::MAX });
-                high = high.max(if weights[i] > 0.0 { bits } else { i32::MIN });
-            }
-        });
-        let [low, high] = [low, high].map(|bits| f32::from_bits(bits as u32) - LIFT);
+        let mut values = Plane::scratch(weights.width(), weights.height());
+        values.combine(planes, |_, samples| value(samples));
+        let covered = values[weights.iter().position(|&weight| weight > 0.0).unwrap_or(0)];
+        values.combine([weights], |value, [weight]| if weight > 0.0 { value } else { covered });
+        let (low, high) = values.range();
         match high - low > 1e-4 {
             true => Self { low, scale: (high - low).recip() },
             false => Self { low: 0.0, scale: 0.0 },

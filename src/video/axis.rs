@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Field;
+use super::resample::Taps;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Axis {
@@ -14,15 +15,6 @@ pub(super) struct Axis {
     /// Of the triangular filter, which widens when shrinking so that nothing aliases.
     radius: f64,
     source_len: usize,
-}
-
-/// The same number of weights for each of some pixels, on a run of the input's.
-pub(super) struct Taps {
-    pub source: Range<usize>,
-    pub count: usize,
-    /// Counted from the start of `source`.
-    pub firsts: Vec<usize>,
-    pub weights: Vec<f32>,
 }
 
 impl Axis {
@@ -68,20 +60,26 @@ impl Axis {
         self.centre(at).round() as usize
     }
 
-    pub fn taps(&self, pixels: Range<usize>) -> Taps {
+    /// For all the visible pixels.
+    pub fn taps(&self) -> Taps {
         let count = ((2.0 * self.radius).ceil() as usize).min(self.source_len);
-        let first =
-            |at| ((self.centre(at) - self.radius + 1.0) as usize).min(self.source_len - count);
-        let source = first(pixels.start)..first(pixels.end - 1) + count;
-        let mut weights = Vec::with_capacity(pixels.len() * count);
-        for at in pixels.clone() {
-            let (centre, first) = (self.centre(at), first(at));
+        let mut taps = Taps {
+            start: self.visible.start,
+            firsts: Vec::new(),
+            weights: vec![Vec::new(); count],
+        };
+        for centre in self.visible.clone().map(|at| self.centre(at)) {
+            let first = ((centre - self.radius + 1.0) as usize).min(self.source_len - count);
             let triangle = (first..first + count)
                 .map(|tap| (self.radius - (tap as f64 - centre).abs()).max(0.0));
             let total: f64 = triangle.clone().sum();
-            weights.extend(triangle.map(|weight| (weight / total) as f32));
+            taps.firsts.push(first as u32);
+            taps.weights
+                .iter_mut()
+                .zip(triangle)
+                .for_each(|(tap, weight)| tap.push((weight / total) as f32));
         }
-        Taps { firsts: pixels.map(|at| first(at) - source.start).collect(), source, count, weights }
+        taps
     }
 
     /// The frame's pixels that some of the input's have a part in.

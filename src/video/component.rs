@@ -1,13 +1,14 @@
 //! One component's samples within a row of bytes.
 //!
 //! However a format interleaves them, a sample is some bits of a word of 1 to 8 bytes, and the
-//! words follow one another. So one pair of loops serves every format but v210.
+//! words follow one another. So one pair of loops serves every format; v210 and 24-bit RGB
+//! are shuffled into words first.
 
 use std::ops::Range;
 
 use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
 
-use super::v210;
+use super::{RUN, triples, v210};
 use crate::maths::simd::{prefetch, vectorised};
 use crate::maths::{at_least, at_most};
 
@@ -84,8 +85,7 @@ impl Component {
     /// bytes that lie `ahead` of them.
     pub fn read(&self, row: &[u8], first: usize, ahead: usize, out: &mut [f32]) {
         if let Some(index) = self.packed {
-            for (first, out) in (first..).step_by(v210::LONGEST).zip(out.chunks_mut(v210::LONGEST))
-            {
+            for (first, out) in (first..).step_by(RUN).zip(out.chunks_mut(RUN)) {
                 self.read_words::<2>(
                     v210::Run::new(index, first..first + out.len()).unpack(row, ahead),
                     0,
@@ -98,7 +98,13 @@ impl Component {
         match self.word {
             1 => self.read_words::<1>(words, ahead, out),
             2 => self.read_words::<2>(words, ahead, out),
-            3 => self.read_words::<3>(words, ahead, out),
+            3 => {
+                for (pixels, out) in words.chunks(3 * RUN).zip(out.chunks_mut(RUN)) {
+                    let bytes = &mut [0; RUN][..out.len()];
+                    triples::gather(pixels, self.shift as u8 / 8, ahead, bytes);
+                    self.read_words::<1>(bytes, 0, out);
+                }
+            }
             4 => self.read_words::<4>(words, ahead, out),
             _ => self.read_words::<8>(words, ahead, out),
         }
@@ -107,9 +113,7 @@ impl Component {
     /// Rounds `values` into the row from sample `first` on, and leaves all other bits alone.
     pub fn write(&self, row: &mut [u8], first: usize, values: &[f32]) {
         if let Some(index) = self.packed {
-            for (first, values) in
-                (first..).step_by(v210::LONGEST).zip(values.chunks(v210::LONGEST))
-            {
+            for (first, values) in (first..).step_by(RUN).zip(values.chunks(RUN)) {
                 let mut run = v210::Run::new(index, first..first + values.len());
                 self.write_words::<2>(run.unpack(row, 0), values);
                 run.pack(row);
@@ -120,7 +124,13 @@ impl Component {
         match self.word {
             1 => self.write_words::<1>(words, values),
             2 => self.write_words::<2>(words, values),
-            3 => self.write_words::<3>(words, values),
+            3 => {
+                for (pixels, values) in words.chunks_mut(3 * RUN).zip(values.chunks(RUN)) {
+                    let bytes = &mut [0; RUN][..values.len()];
+                    self.write_words::<1>(bytes, values);
+                    triples::scatter(bytes, self.shift as u8 / 8, pixels);
+                }
+            }
             4 => self.write_words::<4>(words, values),
             _ => self.write_words::<8>(words, values),
         }
@@ -192,11 +202,6 @@ impl Component {
 #[inline(always)]
 fn widen<const N: usize, const M: usize>(bytes: &[u8; N]) -> [u8; M] {
     let mut out = [0; M];
-    if N == 3 || M == 3 {
-        // Byte by byte, since the compiler cannot vectorise 24-bit words.
-        [out[0], out[1], out[2]] = [bytes[0], bytes[1], bytes[2]];
-    } else {
-        out[..N.min(M)].copy_from_slice(&bytes[..N.min(M)]);
-    }
+    out[..N.min(M)].copy_from_slice(&bytes[..N.min(M)]);
     out
 }

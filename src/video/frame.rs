@@ -9,13 +9,11 @@ use rayon::prelude::*;
 
 use super::component::Component;
 use super::format::{Format, Model};
-use super::yuv;
+use super::{RUN, yuv};
 use crate::maths::buffer::Aligned;
 use crate::maths::simd::{prefetch, vectorised};
 use crate::picture::{Picture, Rect};
 
-/// Pixels converted at a time, so that the steps between stay in the first-level cache.
-const RUN: usize = 640;
 /// Rows that one job covers. Even, since two rows may share chroma.
 const BAND: usize = 16;
 

@@ -1,15 +1,17 @@
 //! A side input as it lies on the main frame: placed, scaled and in the frame's colour space.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::axis::{Axis, Taps};
+use super::axis::Axis;
 use super::colour::Conversion;
+use super::resample::{Resampler, Taps};
 use super::{Field, Format, Frame, Readable};
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
-use crate::picture::filter::weighted_sum;
+
 use crate::picture::regions::{CELL, connected};
 use crate::picture::{Picture, Plane, Rect};
 
@@ -31,6 +33,7 @@ pub struct Layer<'a> {
     is_mask: bool,
     premultiplied: bool,
     axes: [Axis; 2],
+    taps: OnceLock<[Taps; 2]>,
     conversion: Option<Conversion>,
 }
 
@@ -73,6 +76,7 @@ impl<'a> Layer<'a> {
             is_mask: false,
             premultiplied,
             axes: [across, down.between_fields(source_field, field)],
+            taps: OnceLock::new(),
             conversion: source.format.space.conversion_to(frame.space),
         }
     }
@@ -189,8 +193,8 @@ impl<'a> Layer<'a> {
                 self.source_alpha_row(self.axes[1].nearest(shown.y + y), x, row)
             })
         } else if self.has_alpha() {
-            let taps = self.taps(shown);
-            resample(&self.source_alpha(source_area(&taps)), &taps)
+            let resampler = self.resampler(shown);
+            resampler.apply(&self.source_alpha(resampler.source()))
         } else {
             Plane::filled(shown.width, shown.height, 1.0)
         };
@@ -237,8 +241,9 @@ impl<'a> Layer<'a> {
         Cutout { colour, alpha }
     }
 
-    fn taps(&self, shown: Rect) -> [Taps; 2] {
-        [self.axes[0].taps(shown.columns()), self.axes[1].taps(shown.rows())]
+    fn resampler(&self, area: Rect) -> Resampler<'_> {
+        let [across, down] = self.taps.get_or_init(|| self.axes.each_ref().map(Axis::taps));
+        Resampler { across, down, area }
     }
 
     fn source_alpha(&self, area: Rect) -> Plane {
@@ -249,22 +254,18 @@ impl<'a> Layer<'a> {
 
     /// Multiplied by alpha, so that hidden colours do not bleed.
     fn scaled_colour(&self, shown: Rect) -> Picture {
-        let taps = self.taps(shown);
-        let mut source = self.source.read(source_area(&taps));
+        let resampler = self.resampler(shown);
+        let mut source = self.source.read(resampler.source());
         if self.has_alpha() {
-            let alpha = self.source_alpha(source_area(&taps));
+            let alpha = self.source_alpha(resampler.source());
             let factor = |alpha: f32| if self.premultiplied && alpha > 0.0 { 1.0 } else { alpha };
             source
                 .planes
                 .iter_mut()
                 .for_each(|plane| plane.combine([&alpha], |value, [alpha]| value * factor(alpha)));
         }
-        Picture::from_planes(|channel| resample(&source.planes[channel], &taps))
+        Picture::from_planes(|channel| resampler.apply(&source.planes[channel]))
     }
-}
-
-fn source_area([across, down]: &[Taps; 2]) -> Rect {
-    Rect::spanning(across.source.clone(), down.source.clone())
 }
 
 /// `plane`, which lies at `inner`, with zeros around it out to `outer`.
@@ -275,41 +276,4 @@ fn surrounded(plane: Plane, inner: Rect, outer: Rect) -> Plane {
     let mut whole = Plane::filled(outer.width, outer.height, 0.0);
     whole.paste(outer, &plane, inner);
     whole
-}
-
-fn resample(source: &Plane, [across, down]: &[Taps; 2]) -> Plane {
-    let along_rows = |plane: &Plane| {
-        Plane::from_rows(across.firsts.len(), plane.height(), |y, out| match across.count {
-            2 => gather(plane.row(y), across, 2, out),
-            count => gather(plane.row(y), across, count, out),
-        })
-    };
-    let down_columns = |plane: &Plane| {
-        Plane::from_rows(plane.width(), down.firsts.len(), |y, out| {
-            let weights = down.weights[y * down.count..][..down.count].iter();
-            let terms: Vec<_> = weights
-                .enumerate()
-                .map(|(tap, &weight)| (plane.row(down.firsts[y] + tap), weight))
-                .collect();
-            weighted_sum(&terms, out);
-        })
-    };
-    // Along the rows is the slow direction, so it is done where there are fewer.
-    match source.height() < down.firsts.len() {
-        true => down_columns(&along_rows(source)),
-        false => along_rows(&down_columns(source)),
-    }
-}
-
-#[inline(always)]
-fn gather(row: &[f32], taps: &Taps, count: usize, out: &mut [f32]) {
-    for ((out, &first), weights) in
-        out.iter_mut().zip(&taps.firsts).zip(taps.weights.chunks_exact(count))
-    {
-        *out = row[first..first + count]
-            .iter()
-            .zip(weights)
-            .map(|(value, weight)| value * weight)
-            .sum();
-    }
 }

@@ -7,6 +7,8 @@ mod format;
 mod frame;
 mod layer;
 mod mapping;
+mod resample;
+mod triples;
 mod v210;
 mod yuv;
 
@@ -14,6 +16,9 @@ pub use self::format::{FORMATS, Format};
 pub use self::frame::{Frame, FrameMut};
 pub use self::layer::{Coverage, Cutout, Layer, Placement};
 pub use self::mapping::{Field, Readable, Writable};
+
+/// Pixels converted at a time, so that the steps between stay in the first-level cache.
+const RUN: usize = 640;
 
 #[derive(Debug, thiserror::Error)]
 pub enum VideoError {

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use super::RUN;
 use crate::maths::simd::*;
 
-/// The most samples in a [`Run`].
-pub const LONGEST: usize = 640;
 const GROUP_BYTES: usize = 16;
 /// Bytes in the widest vector. Narrower ones use the start of each table.
 const WIDEST: usize = 64;
@@ -58,13 +57,13 @@ pub fn row_bytes(width: usize) -> usize {
     width.div_ceil(6) * GROUP_BYTES
 }
 
-/// One component of some whole groups, as 16-bit words.
+/// One component of some whole groups, as 16-bit words: at most `RUN` of them.
 pub struct Run {
     layout: &'static Layout,
     /// Of the row, and of `words`.
     groups: Range<usize>,
     wanted: Range<usize>,
-    words: [u8; 2 * LONGEST + 2 * WIDEST],
+    words: [u8; 2 * RUN + 2 * WIDEST],
 }
 
 impl Run {

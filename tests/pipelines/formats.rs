@@ -13,7 +13,7 @@ fn random_frame(info: gst_video::VideoInfo, seed: u64) -> Clip {
 #[test]
 fn samples_keep_their_bits_through_the_float_path_even_beyond_the_legal_range() {
     for (seed, format) in (0..).zip(all_formats()) {
-        for size in [(1, 1), (17, 17), (70, 34)] {
+        for size in [(1, 1), (17, 17), (70, 34), (700, 3)] {
             let camera = random_frame(info(format, size, ""), seed);
             let mask = Clip::still(&Image::flat(size, [1.0; 3]));
             let out = play("smilestyle strength=0", &[("sink", &camera), ("mask", &mask)]);

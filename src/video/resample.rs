@@ -1,0 +1,131 @@
+//! Scales a plane by the taps of two axes.
+
+use std::ops::Range;
+
+use crate::maths::simd::*;
+use crate::picture::filter::weighted_sum;
+use crate::picture::{Plane, Rect};
+
+/// The same number of weights for each of some pixels of the frame, on a run of the input's.
+#[derive(Clone)]
+pub struct Taps {
+    /// The first of those pixels.
+    pub start: usize,
+    /// For each pixel, the first of the input's that it reads.
+    pub firsts: Vec<u32>,
+    /// For each tap, each pixel's weight.
+    pub weights: Vec<Vec<f32>>,
+}
+
+/// The taps of a part of the frame.
+pub struct Resampler<'a> {
+    pub across: &'a Taps,
+    pub down: &'a Taps,
+    pub area: Rect,
+}
+
+impl Taps {
+    fn indices(&self, pixels: Range<usize>) -> Range<usize> {
+        pixels.start - self.start..pixels.end - self.start
+    }
+
+    fn source(&self, pixels: Range<usize>) -> Range<usize> {
+        let firsts = &self.firsts[self.indices(pixels)];
+        firsts[0] as usize..firsts[firsts.len() - 1] as usize + self.weights.len()
+    }
+}
+
+impl Resampler<'_> {
+    /// The part of the input that it reads.
+    pub fn source(&self) -> Rect {
+        Rect::spanning(self.across.source(self.area.columns()), self.down.source(self.area.rows()))
+    }
+
+    /// `source` is that part.
+    pub fn apply(&self, source: &Plane) -> Plane {
+        // Along the rows is the slow direction, so it is done where there are fewer.
+        match source.height() < self.area.height {
+            true => self.down_columns(&self.along_rows(source)),
+            false => self.along_rows(&self.down_columns(source)),
+        }
+    }
+
+    fn along_rows(&self, plane: &Plane) -> Plane {
+        let pixels = self.across.indices(self.area.columns());
+        Plane::from_rows(self.area.width, plane.height(), |y, out| {
+            dispatch!(level(), simd => along_row(simd, self.across, pixels.clone(), plane.row(y), out));
+        })
+    }
+
+    fn down_columns(&self, plane: &Plane) -> Plane {
+        let (rows, top) = (self.down.indices(self.area.rows()), self.source().y);
+        Plane::from_rows(plane.width(), self.area.height, |y, out| {
+            let (index, taps) = (rows.start + y, self.down.weights.iter());
+            let sources = (self.down.firsts[index] as usize - top..).map(|row| plane.row(row));
+            let terms: Vec<_> =
+                taps.zip(sources).map(|(weights, row)| (row, weights[index])).collect();
+            weighted_sum(&terms, out);
+        })
+    }
+}
+
+#[inline(always)]
+fn along_row<S: Simd>(simd: S, taps: &Taps, pixels: Range<usize>, row: &[f32], out: &mut [f32]) {
+    let (lanes, firsts) = (lanes::<S>(), &taps.firsts[pixels.clone()]);
+    for (index, (out, starts)) in out.chunks_mut(lanes).zip(firsts.chunks(lanes)).enumerate() {
+        let (at, window) = (pixels.start + index * lanes, &row[(starts[0] - firsts[0]) as usize..]);
+        // Where all that a vector of pixels reads lies within two vectors, a shuffle fetches it.
+        let is_near =
+            starts.len() == lanes && ((starts[lanes - 1] - starts[0]) as usize) < 2 * lanes;
+        if is_near && window.len() >= taps.weights.len() + 2 * lanes {
+            let places = S::u32s::from_slice(simd, starts) - starts[0];
+            let bytes: S::u8s = (places * 0x0404_0404 + 0x0302_0100).bitcast();
+            let mut sum = splat(simd, 0.0);
+            for (tap, weights) in taps.weights.iter().enumerate() {
+                let (low, high): (S::u8s, S::u8s) =
+                    (load(simd, window, tap).bitcast(), load(simd, window, tap + lanes).bitcast());
+                let values: Floats<S> = low.concat_swizzle_dyn(high, bytes).bitcast();
+                sum = values.mul_add(load(simd, weights, at), sum);
+            }
+            store::<S>(sum, out, 0);
+            continue;
+        }
+        for (lane, (out, start)) in out.iter_mut().zip(starts).enumerate() {
+            let values = &window[(start - starts[0]) as usize..];
+            *out = taps
+                .weights
+                .iter()
+                .zip(values)
+                .map(|(weights, value)| weights[at + lane] * value)
+                .sum();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::StdRng};
+
+    use super::*;
+    use crate::video::axis::Axis;
+
+    #[test]
+    fn a_ramp_stays_a_ramp_at_any_scale_and_in_any_part() {
+        let mut rng = StdRng::seed_from_u64(2);
+        for _ in 0..60 {
+            let (from, to) = (rng.random_range(60..400), rng.random_range(100..300));
+            let taps = Axis::new(from, 0, to, to).taps();
+            let area = Rect::spanning(rng.random_range(6..30)..to - 6, 40..43);
+            let resampler = Resampler { across: &taps, down: &taps, area };
+            let ramps = Plane::from_fn(from, from, |x, y| (x + 2 * y) as f32);
+            let out = resampler.apply(&ramps.crop(resampler.source()));
+            let place = |at: usize| (at as f32 + 0.5) * from as f32 / to as f32 - 0.5;
+            let wanted =
+                Plane::from_fn(area.width, 3, |x, y| place(area.x + x) + 2.0 * place(area.y + y));
+            assert!(
+                out.iter().zip(wanted.iter()).all(|(a, b)| (a - b).abs() < 0.3),
+                "{from} to {to}"
+            );
+        }
+    }
+}
