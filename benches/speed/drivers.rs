@@ -51,8 +51,9 @@ pub fn through_gst_launch(element: &str, inputs: &[(&str, Clip); 2], expected: f
             std::fs::write(folder.path(&format!("{pad}{index}")), clip.bytes(index)).unwrap();
         }
         let (info, frames) = (&clip.info, if clip.buffers.len() == 1 { "1" } else { "FRAMES" });
+        let rate = if frames == "1" { 0 } else { 25 };
         pipeline += &format!(
-            " multifilesrc location={pad}%d loop=true num-buffers={frames} ! rawvideoparse format={} width={} height={} ! e.{pad}",
+            " multifilesrc location={pad}%d loop=true num-buffers={frames} ! rawvideoparse format={} width={} height={} framerate={rate}/1 ! e.{pad}",
             info.format().to_str().to_lowercase(),
             info.width(),
             info.height()

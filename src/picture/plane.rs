@@ -13,7 +13,6 @@ use crate::maths::simd::vectorised;
 pub(super) const JOB: usize = 1 << 15;
 
 /// Rows of floats with no padding between them.
-#[derive(Clone)]
 pub struct Plane {
     width: usize,
     height: usize,
@@ -255,6 +254,17 @@ fn between(at: usize, len: usize, source_len: usize) -> (usize, usize, f32) {
     let place = ((at as f32 + 0.5) * source_len as f32 / len as f32 - 0.5).max(0.0);
     let first = (place as usize).min(source_len - 1);
     (first, (first + 1).min(source_len - 1), place - first as f32)
+}
+
+impl Clone for Plane {
+    fn clone(&self) -> Self {
+        let mut copy = Self::scratch(self.width, self.height);
+        // Only a large copy repays the threads.
+        for_each_run(&mut copy, 8 * JOB, &|job, run| {
+            run.copy_from_slice(&self[job * 8 * JOB..][..run.len()])
+        });
+        copy
+    }
 }
 
 impl Deref for Plane {

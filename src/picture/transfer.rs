@@ -97,9 +97,8 @@ impl Transfer {
         dispatch!(level(), simd => match self {
             Self::Linear => {}
             Self::Power { gamma, offset, knee, slope } => {
-                let scale = (1.0 + offset).recip();
-                let law = PowerLaw { before: [scale, offset * scale], exponent: gamma, after: [1.0, 0.0], knee, slope: slope.recip() };
-                law.apply(simd, values);
+                let (before, slope) = ([1.0, offset].map(|v| v / (1.0 + offset)), slope.recip());
+                PowerLaw { before, power: gamma, after: SAME, knee, slope }.apply(simd, values);
             }
             _ => map_all(simd, values, #[inline(always)] move |code| self.decode_hdr(simd, code)),
         });
@@ -109,20 +108,22 @@ impl Transfer {
         dispatch!(level(), simd => match self {
             Self::Linear => {}
             Self::Power { gamma, offset, knee, slope } => {
-                let after = [1.0 + offset, -offset];
-                let law = PowerLaw { before: [1.0, 0.0], exponent: gamma.recip(), after, knee: knee / slope, slope };
-                law.apply(simd, values);
+                let (power, after, knee) = (gamma.recip(), [1.0 + offset, -offset], knee / slope);
+                PowerLaw { before: SAME, power, after, knee, slope }.apply(simd, values);
             }
             _ => map_all(simd, values, #[inline(always)] move |light| self.encode_hdr(simd, light)),
         });
     }
 }
 
+/// A gain and an offset that change nothing.
+const SAME: [f32; 2] = [1.0, 0.0];
+
 /// A power between two gains and offsets, and a straight line below `knee`.
 #[derive(Clone, Copy)]
 struct PowerLaw {
     before: [f32; 2],
-    exponent: f32,
+    power: f32,
     after: [f32; 2],
     knee: f32,
     slope: f32,
@@ -140,7 +141,7 @@ impl PowerLaw {
                 values,
                 #[inline(always)]
                 move |_, value| {
-                    log2::<S>(value.abs().mul_add(self.before[0], self.before[1])) * self.exponent
+                    log2::<S>(value.abs().mul_add(self.before[0], self.before[1])) * self.power
                 },
             );
             zip_all(

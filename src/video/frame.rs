@@ -11,7 +11,7 @@ use super::component::Component;
 use super::format::{Format, Model};
 use super::{RUN, yuv};
 use crate::maths::buffer::Aligned;
-use crate::maths::simd::{prefetch, vectorised};
+use crate::maths::simd::*;
 use crate::picture::{Picture, Rect};
 
 /// Rows that one job covers. Even, since two rows may share chroma.
@@ -92,26 +92,13 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
     /// The alpha bits that all of `rows` have in each column, and those that any of them has.
     pub fn read_alpha_bits(&self, rows: Range<usize>, in_all: &mut [f32], in_any: &mut [f32]) {
         let Some(alpha) = &self.format.alpha else { return };
-        let len = alpha.row_bytes(self.bounds.width);
-        let (mut all, mut any) =
-            (vec![[0xff_u8; 64]; len.div_ceil(64)], vec![[0_u8; 64]; len.div_ceil(64)]);
-        for span in rows.filter_map(|y| self.span(alpha, y)) {
-            let (lines, rest) = self.planes[alpha.plane].as_ref()[span].as_chunks::<64>();
-            let mut last = [0; 64];
-            last[..rest.len()].copy_from_slice(rest);
-            let (all, any) = (&mut all[..], &mut any[..]);
-            vectorised!(for ((all, any), line) in
-                all.iter_mut().zip(any).zip(lines.iter().chain([&last]))
-            {
-                prefetch(line.as_ptr().wrapping_add(4096).cast());
-                (*all, *any) = (
-                    std::array::from_fn(|at| all[at] & line[at]),
-                    std::array::from_fn(|at| any[at] | line[at]),
-                );
-            });
-        }
-        alpha.read(all.as_flattened(), 0, 0, in_all);
-        alpha.read(any.as_flattened(), 0, 0, in_any);
+        let rows: Vec<_> = rows
+            .filter_map(|y| Some(&self.planes[alpha.plane].as_ref()[self.span(alpha, y)?]))
+            .collect();
+        let [mut all, mut any] = [(); 2].map(|()| vec![0; alpha.row_bytes(self.bounds.width)]);
+        dispatch!(level(), simd => merge_bits(simd, &rows, &mut all, &mut any));
+        alpha.read(&all, 0, 0, in_all);
+        alpha.read(&any, 0, 0, in_any);
     }
 
     pub fn read_luma_row(&self, y: usize, x: usize, out: &mut [f32]) {
@@ -244,5 +231,26 @@ impl FrameMut<'_> {
     /// Like [`Self::write`], on all threads.
     pub fn write_all(&mut self, area: Rect, picture: &Picture) {
         self.for_each_band(area.rows(), |band| band.write(area, picture));
+    }
+}
+
+/// The bits that all of `rows` have in each byte, and those that any has.
+#[inline(always)]
+fn merge_bits<S: Simd>(simd: S, rows: &[&[u8]], all: &mut [u8], any: &mut [u8]) {
+    let len = S::u8s::LEN;
+    for (index, (all, any)) in all.chunks_exact_mut(len).zip(any.chunks_exact_mut(len)).enumerate()
+    {
+        let (mut in_all, mut in_any) = (S::u8s::splat(simd, 0xff), S::u8s::splat(simd, 0));
+        for row in rows {
+            prefetch(row.as_ptr().wrapping_add(index * len + 512).cast());
+            let bytes = S::u8s::from_slice(simd, &row[index * len..][..len]);
+            (in_all, in_any) = (in_all & bytes, in_any | bytes);
+        }
+        in_all.store_slice(all);
+        in_any.store_slice(any);
+    }
+    for at in all.len() / len * len..all.len() {
+        (all[at], any[at]) =
+            rows.iter().fold((0xff, 0), |(all, any), row| (all & row[at], any | row[at]));
     }
 }

@@ -5,7 +5,10 @@ use crate::maths::simd::*;
 /// Turns rows of luma, blue and red into red, green and blue. If chroma is `shared`, its samples
 /// fill the far ends of their rows, where the pixels written never catch up with them.
 pub fn to_rgb(weights: [f32; 3], shared: bool, rows: [&mut [f32]; 3]) {
-    dispatch!(level(), simd => match shared { true => join::<_, true>(simd, weights, rows), false => join::<_, false>(simd, weights, rows) });
+    dispatch!(level(), simd => match shared {
+        true => join::<_, true>(simd, weights, rows),
+        false => join::<_, false>(simd, weights, rows),
+    });
 }
 
 /// Runs `$body` at every `$step` up to `$len`. The last, partial step has a copy of its own, so
@@ -59,7 +62,10 @@ pub fn from_rgb(
     (share, first): (f32, bool),
     out: [&mut [f32]; 3],
 ) {
-    dispatch!(level(), simd => match shared { true => separate::<_, true>(simd, weights, rgb, (share, first), out), false => separate::<_, false>(simd, weights, rgb, (share, first), out) });
+    dispatch!(level(), simd => match shared {
+        true => separate::<_, true>(simd, weights, rgb, (share, first), out),
+        false => separate::<_, false>(simd, weights, rgb, (share, first), out),
+    });
 }
 
 #[inline(always)]

@@ -65,6 +65,19 @@ fn a_focus_pull_is_followed_within_a_few_frames() {
 }
 
 #[test]
+fn a_large_overlay_follows_a_focus_pull_even_with_every_other_frame_missing() {
+    let world = Image::photo("coffee", (300, 200));
+    let render = world.mirrored().with_alpha(|x, _| f32::from(x > 0));
+    let frames = Clip::new(&[filmed(&world, 6), filmed(&world.blurred(2.2), 6)].concat());
+    for step in [1, 2] {
+        let camera = frames.clone().timed(|index| (step * index * FRAME, Some(FRAME)));
+        let out =
+            play("smilestyle grain=0", &[("sink", &camera), ("render", &Clip::still(&render))]);
+        below!(out.last().rms(&render.blurred(2.2), |x, _| x > 12), 3.0, step);
+    }
+}
+
+#[test]
 fn a_moving_overlay_leaves_no_trail() {
     let (world, render) = world_and_render();
     let pan = |frames: &[Image]| {

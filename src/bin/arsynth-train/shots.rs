@@ -43,6 +43,7 @@ pub fn shoot(world: &Picture, rng: &mut StdRng) -> Result<Shot> {
             feedback: Feedback { alpha_f: 0.0, alpha_s: 0.0 },
             hold,
             time: frame as f64 / 30.0,
+            is_odd_frame: false,
             grain_seed: frame,
         };
         coherent::restyle(patch, Reference::Beneath, options, &mut tracker)

@@ -21,6 +21,7 @@ pub struct Moment {
     /// In seconds.
     pub time: f64,
     grain_seed: u64,
+    is_odd_frame: bool,
     is_flash: bool,
 }
 
@@ -33,8 +34,10 @@ impl Moment {
             0 => 997.0,
             frames => 3.0 * f64::from(frames) / f64::from(rate.denom()),
         };
-        let tick = 2 * (time * ticks_per_second).round() as i64 + inputs.history() as i64;
-        Self { time, grain_seed: (u64::from(settings.seed) << 32) ^ tick as u64, is_flash }
+        let tick = (time * ticks_per_second).round() as i64;
+        let grain_seed =
+            (u64::from(settings.seed) << 32) ^ (2 * tick + inputs.history() as i64) as u64;
+        Self { time, grain_seed, is_odd_frame: tick.rem_euclid(6) >= 3, is_flash }
     }
 }
 
@@ -58,6 +61,7 @@ impl<'a> Restyler<'a> {
                     feedback,
                     hold: settings.freeze || moment.is_flash,
                     time: moment.time,
+                    is_odd_frame: moment.is_odd_frame,
                     grain_seed: moment.grain_seed,
                 }));
             }

@@ -84,11 +84,10 @@ impl Packed {
                 let values = &self.values[(matrix * self.columns + first) * self.depth..];
                 let right = Right { values, stride: width, width, first };
                 let columns = self.columns;
-                // A narrow panel needs more rows to keep the multipliers busy, and is held up by
-                // their addresses unless its stride is a constant.
-                match (width == vector_width(simd), left.row_stride, left.rows) {
-                    (true, 2, 13..) => narrow_panel::<_, 13, 2>(simd, left, right, finish, out, columns),
-                    (true, LINE, 12..) => narrow_panel::<_, 12, LINE>(simd, left, right, finish, out, columns),
+                // A narrow panel needs more rows to keep the multipliers busy.
+                match (width == vector_width(simd), left.row_stride, left.taps, left.rows) {
+                    (true, 2, 6, 13..) => sliding_panel(simd, left, right, finish, out, columns),
+                    (true, LINE, 1, 12..) => narrow_panel(simd, left, right, finish, out, columns),
                     _ => panel::<_, 6>(simd, left, right, finish, out, columns),
                 }
             }
@@ -176,9 +175,10 @@ fn panel<S: Simd, const ROWS: usize>(
     }
 }
 
-/// One vector wide. The last block overlaps the one before.
+/// One vector wide, with a constant stride, or the addresses would hold it up.
+/// The last block overlaps the one before.
 #[inline(always)]
-fn narrow_panel<S: Simd, const ROWS: usize, const STRIDE: usize>(
+fn narrow_panel<S: Simd>(
     simd: S,
     left: Left,
     right: Right,
@@ -186,7 +186,8 @@ fn narrow_panel<S: Simd, const ROWS: usize, const STRIDE: usize>(
     out: &mut [f32],
     out_stride: usize,
 ) {
-    let left = Left { row_stride: STRIDE, ..left };
+    const ROWS: usize = 12;
+    let left = Left { row_stride: LINE, ..left };
     for row in (0..left.rows).step_by(ROWS) {
         let row = row.min(left.rows - ROWS);
         block::<S, ROWS, 1>(
@@ -201,8 +202,51 @@ fn narrow_panel<S: Simd, const ROWS: usize, const STRIDE: usize>(
     }
 }
 
-/// `ROWS` by `VECTORS` products, summed in registers. Each is summed in the same order whatever
-/// the block's shape, so the way that work is cut up never changes a result.
+/// One vector wide, for six taps in steps of two. Each value that is broadcast serves three rows.
+#[inline(always)]
+fn sliding_panel<S: Simd>(
+    simd: S,
+    left: Left,
+    right: Right,
+    finish: Finish,
+    out: &mut [f32],
+    out_stride: usize,
+) {
+    const ROWS: usize = 13;
+    for row in (0..left.rows).step_by(ROWS) {
+        let (row, mut sums) = (row.min(left.rows - ROWS), [[splat(simd, 0.0)]; ROWS]);
+        for step in 0..2 * left.depth {
+            let (depth, parity) = (step / 2, step % 2);
+            let values =
+                &left.values[depth * left.depth_stride + 2 * row + parity..][..2 * ROWS + 3];
+            let at = |tap: usize| ((2 * tap + parity) * left.depth + depth) * right.stride;
+            let weights = [
+                load(simd, right.values, at(0)),
+                load(simd, right.values, at(1)),
+                load(simd, right.values, at(2)),
+            ];
+            // Written out, since the compiler would keep so long a loop, and the sums in memory.
+            macro_rules! rows {
+                ($($index:literal)*) => {$(
+                    for (tap, weights) in weights.iter().enumerate() {
+                        sums[$index][0] = weights.mul_add(values[2 * ($index + tap)], sums[$index][0]);
+                    }
+                )*};
+            }
+            rows!(0 1 2 3 4 5 6 7 8 9 10 11 12);
+        }
+        write_block(
+            simd,
+            &sums,
+            finish,
+            right.first,
+            &mut out[row * out_stride + right.first..],
+            out_stride,
+        );
+    }
+}
+
+/// `ROWS` by `VECTORS` products, summed in registers.
 #[inline(always)]
 fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
@@ -251,6 +295,19 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
         }
     }
 
+    write_block(simd, &sums, finish, right.first, out, out_stride);
+}
+
+/// `first` is the output column that `out` starts at.
+#[inline(always)]
+fn write_block<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: &[[Floats<S>; VECTORS]; ROWS],
+    finish: Finish,
+    first: usize,
+    out: &mut [f32],
+    out_stride: usize,
+) {
     macro_rules! write {
         (|$sum:ident, $out:ident, $at:ident| $value:expr) => {
             // By reference: an array iterated by value is copied askew on the stack, which stalls.
@@ -267,8 +324,7 @@ fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
         Finish::Store => write!(|sum, out, at| sum),
         Finish::Add => write!(|sum, out, at| sum + load(simd, out, at)),
         Finish::Bias { bias, floor } => {
-            let (bias, floor) =
-                (&bias[right.first..][..VECTORS * lanes::<S>()], splat(simd, floor));
+            let (bias, floor) = (&bias[first..][..VECTORS * lanes::<S>()], splat(simd, floor));
             write!(|sum, out, at| (sum + load(simd, bias, at)).max(floor));
         }
     }

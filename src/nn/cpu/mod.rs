@@ -16,6 +16,8 @@ mod winograd;
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
+use rayon::prelude::*;
+
 use self::direct::Direct;
 use self::map::{Map, Source, Window};
 use self::narrow::Narrow;
@@ -158,17 +160,24 @@ impl Engine for Cpu {
 
 /// Spreads each pixel's 12 channels over a 2x2 block of `picture`.
 fn unfold(mut map: Map, picture: &mut Picture) {
+    const ROWS: usize = 8 * BAND;
     let (width, pitch) = (picture.width(), map.pitch());
-    map.open(1);
-    for y in 0..picture.height() {
-        map.advance(y / 2 + 1);
-        let mut window = Window::<1>::new(&map, map.width);
-        let [row] = window.rows([y / 2], 0..map.width);
-        for (channel, plane) in picture.planes.iter_mut().enumerate() {
-            let pairs = row[4 * channel + 2 * (y % 2)..].chunks(pitch);
-            let (whole, odd) = plane.row_mut(y).as_chunks_mut::<2>();
-            whole.iter_mut().zip(pairs).for_each(|(out, pair)| *out = [pair[0], pair[1]]);
-            odd.fill(row[(width - 1) / 2 * pitch + 4 * channel + 2 * (y % 2)]);
-        }
+    map.open(ROWS / 2);
+    let mut rows: Vec<_> = picture.rows_mut().enumerate().collect();
+    for band in rows.chunks_mut(ROWS) {
+        map.advance((band[0].0 + ROWS) / 2);
+        band.par_iter_mut().with_min_len(BAND).for_each(|(y, outs)| {
+            let mut window = Window::<1>::new(&map, map.width);
+            let [row] = window.rows([*y / 2], 0..map.width);
+            for (channel, out) in outs.iter_mut().enumerate() {
+                let first = 4 * channel + 2 * (*y % 2);
+                let (whole, odd) = out.as_chunks_mut::<2>();
+                whole
+                    .iter_mut()
+                    .zip(row[first..].chunks(pitch))
+                    .for_each(|(out, pair)| *out = [pair[0], pair[1]]);
+                odd.fill(row[(width - 1) / 2 * pitch + first]);
+            }
+        });
     }
 }

@@ -17,7 +17,9 @@ const PIXELS_PER_CARRY: usize = 2048;
 
 pub fn measure(level: Level, mut map: Map, weights: Option<&Plane>) -> Moments {
     let pitch = map.pitch();
-    map.open(BAND);
+    // High enough to be worth sharing out.
+    let band = BAND * (1_usize << 19).div_ceil(BAND * map.width * pitch);
+    map.open(band);
     map.advance(1);
     // Sums are taken about one of the samples, so that a flat picture has no variance at all.
     let origin = Window::<1>::new(&map, 1).rows([0], 0..1)[0].to_vec();
@@ -25,8 +27,8 @@ pub fn measure(level: Level, mut map: Map, weights: Option<&Plane>) -> Moments {
     // Rows are dealt to the tallies by the map's size alone, so threads cannot change the result.
     let count = if map.width * map.height < 64 * pitch { 4 } else { 12 };
     let mut tallies: Vec<_> = (0..count).map(|_| Tally::new(pitch)).collect();
-    for top in (0..map.height).step_by(BAND) {
-        let end = map.height.min(top + BAND);
+    for top in (0..map.height).step_by(band) {
+        let end = map.height.min(top + band);
         map.advance(end);
         tallies.par_iter_mut().enumerate().for_each(|(index, tally)| {
             let mut window = Window::<1>::new(&map, BATCH);

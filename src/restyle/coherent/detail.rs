@@ -21,40 +21,40 @@ pub struct Features {
     aim: Option<Moments>,
     /// From features to their change.
     change: Option<Affine>,
-    /// Of a style picture, by its serial number.
-    style: Option<(u64, Moments)>,
+
     frames: u32,
 }
 
 /// A compact autoencoder on whichever engine.
 pub trait CompactNetwork: Send {
-    /// What to add to `content`. `real` comes with its serial number if it is a style;
-    /// without it, the last transform serves.
+    /// The moments of a picture's features.
+    fn measure(&self, sample: Sample) -> Result<Moments, EngineError>;
+
+    /// What to add to `content` to give it the `real` moments. Without them, the last transform serves.
     fn change(
         &self,
         content: Sample,
-        real: Option<(Sample, Option<u64>)>,
+        real: Option<Moments>,
         feedback: Feedback,
         memory: &mut Features,
     ) -> Result<Picture, EngineError>;
 }
 
 impl<E: Engine> CompactNetwork for Autoencoder<E> {
+    fn measure(&self, sample: Sample) -> Result<Moments, EngineError> {
+        self.moments(self.encode(sample.picture)?, sample.weights)
+    }
+
     fn change(
         &self,
         content: Sample,
-        real: Option<(Sample, Option<u64>)>,
+        real: Option<Moments>,
         feedback: Feedback,
         memory: &mut Features,
     ) -> Result<Picture, EngineError> {
         let (width, height) = (content.picture.width(), content.picture.height());
         let features = self.engine.keep(self.encode(content.picture)?);
-        if let Some((real, serial)) = real {
-            let seen = match memory.style.take().filter(|(kept, _)| Some(*kept) == serial) {
-                Some((_, moments)) => moments,
-                None => self.moments(self.encode(real.picture)?, real.weights)?,
-            };
-            memory.style = serial.map(|serial| (serial, seen.clone()));
+        if let Some(seen) = real {
             let aim = seen.mix(memory.aim.as_ref().unwrap_or(&seen), feedback.alpha_s);
             let change = change_between(&self.moments(features.clone(), content.weights)?, &aim);
             let before = memory.change.as_ref().unwrap_or(&change);

@@ -9,6 +9,7 @@ mod lens;
 mod survey;
 mod tone;
 mod tracker;
+mod turns;
 
 pub use self::detail::{CompactNetwork, RIDGE};
 pub use self::lens::Shape;
@@ -38,6 +39,7 @@ pub struct Options<'a> {
     pub hold: bool,
     /// Stream time, in seconds.
     pub time: f64,
+    pub is_odd_frame: bool,
     /// Decides this frame's grain.
     pub grain_seed: u64,
 }
@@ -68,36 +70,48 @@ pub fn restyle(
         tracker.without_lamps(real.picture).filter(|_| matches!(reference, Reference::Beneath));
     let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
 
-    let frame = tracker.observe(
-        content,
-        [real, steady],
-        reference,
-        patch.area,
-        Options { amounts, ..options },
-    );
-    let lens = tracker.lens(amounts.blur * amounts.strength);
-    let mut picture = lens.apply(content.picture);
-    tracker.match_tone(Sample { picture: &picture, weights }, frame);
-    let tone = tracker.tone();
-    let grain = tracker.grain(&lens, &tone);
+    let network = options.network.filter(|_| amounts.detail > 0.0);
+    tracker.turns.advance(content.pixels(), options.is_odd_frame);
+    // The match has steps for one thread only, so the camera's features are measured beside it.
+    let eager = network.filter(|_| tracker.expects_features(reference, options.hold));
+    let (mut matched, Options { hold, time, .. }) = (None, options);
+    let seen = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| {
+            let frame = tracker.observe(
+                content,
+                [real, steady],
+                reference,
+                patch.area,
+                amounts,
+                (time, hold),
+            );
+            let lens = tracker.lens(amounts.blur * amounts.strength);
+            let picture = lens.apply(content.picture);
+            tracker.match_tone(Sample { picture: &picture, weights }, frame);
+            matched = Some((frame, lens, picture));
+        });
+        eager.map(|network| network.measure(steady)).transpose()
+    })?;
+    let (frame, lens, mut picture) = matched.expect("the scope waits for its job");
 
-    let detail = amounts.detail * amounts.strength * tracker.trust();
-    let change = match options.network.filter(|_| detail > 0.0) {
-        Some(network) => {
-            // With the camera's grain on it, or the grain would be taken for detail that it lacks.
-            let mut filmed = picture.clone();
-            tone.apply(&mut filmed);
-            grain.add(&mut filmed, patch.area, options.grain_seed, 1.0);
-            let filmed = Sample { picture: &filmed, weights };
-            Some(tracker.change(network, filmed, steady, frame, options.feedback)?)
-        }
-        None => None,
+    let (tone, area) = (tracker.tone(), patch.area);
+    let grain = tracker.grain(&lens, &tone);
+    let film = |picture: &mut Picture, [of_tone, of_grain]: [f32; 2]| {
+        tone.scaled(of_tone).apply(picture);
+        grain.add(picture, area, options.grain_seed, of_grain);
     };
-    tone.scaled(amounts.tone * amounts.strength).apply(&mut picture);
-    if let Some(change) = change {
+    let wanted = [amounts.tone, amounts.grain].map(|amount| amount * amounts.strength);
+    let detail = amounts.detail * amounts.strength * tracker.trust();
+    let network = network.filter(|_| detail > 0.0);
+    // The network sees the whole match, or it would take the camera's grain for missing detail.
+    let mut in_full = (network.is_some() && wanted != [1.0; 2]).then(|| picture.clone());
+    in_full.iter_mut().for_each(|picture| film(picture, [1.0; 2]));
+    film(&mut picture, wanted);
+    if let Some(network) = network {
+        let filmed = Sample { picture: in_full.as_ref().unwrap_or(&picture), weights };
+        let change = tracker.change(network, filmed, (steady, seen), frame, options.feedback)?;
         detail::add(&mut picture, &change, detail, amounts.tone);
     }
-    grain.add(&mut picture, patch.area, options.grain_seed, amounts.grain * amounts.strength);
 
     if patch.render.is_some() && patch.scope == Scope::Matte {
         patch.matte = patch.matte.take().map(|matte| lens.soften(matte));

@@ -1,13 +1,15 @@
 //! Follows the camera's look for one overlay, from frame to frame.
 
-use super::Options;
+use super::Amounts;
 use super::detail::{CompactNetwork, Features};
 use super::grain::{Earlier, Grain};
 use super::held::{Held, LONGEST_HOLD};
 use super::lens::{Belief, Lens, Spectrum, Spread};
 use super::survey::{Request, Survey};
 use super::tone::{Likeness, Swatches, Tone};
+use super::turns::{Turn, Turns};
 use crate::maths::lerp;
+use crate::maths::moments::Moments;
 use crate::nn::EngineError;
 use crate::picture::{Picture, Rect};
 use crate::restyle::{Feedback, Patch, Reference, Sample};
@@ -20,6 +22,7 @@ const GRAIN_RATE: f32 = 0.15;
 
 #[derive(Default)]
 pub struct Tracker {
+    pub(super) turns: Turns,
     tone: Held<Tone>,
     trust: Held<f32>,
     likeness: Option<Likeness>,
@@ -29,6 +32,8 @@ pub struct Tracker {
     /// Whether the grain has been measured between two frames, which beats any guess from one.
     has_seen_grain_move: bool,
     features: Features,
+    /// Of a style picture, by its serial number.
+    style_features: Option<(u64, Moments)>,
     /// Of the real thing, and the serial number if that is a style.
     real: Option<(Option<u64>, Survey, Swatches)>,
     previous: Option<Patch>,
@@ -74,17 +79,17 @@ impl Tracker {
         [real, steady]: [Sample; 2],
         reference: Reference,
         area: Rect,
-        options: Options,
+        amounts: Amounts,
+        (time, hold): (f64, bool),
     ) -> Frame {
         let style = if let Reference::Style(style) = reference { Some(style) } else { None };
         let serial = style.map(|style| style.serial);
-        let elapsed = self.time.replace(options.time).map(|then| (options.time - then).abs());
-        if options.hold && elapsed.is_some() {
+        let elapsed = self.time.replace(time).map(|then| (time - then).abs());
+        if hold && elapsed.is_some() {
             return Frame { sufficiency: None, style: serial };
         }
         self.age(elapsed.unwrap_or(0.0) as f32);
 
-        let amounts = options.amounts;
         let previous = self.previous.take();
         let earlier = |picture: fn(&Patch) -> &Picture| {
             previous.as_ref().map(|patch| Earlier::between(picture(patch), patch.area, area))
@@ -96,9 +101,10 @@ impl Tracker {
         let whole = Sample { weights: None, ..real };
         let for_grain = if matches!(reference, Reference::Beneath) { whole } else { real };
         let wants_grain = amounts.grain + amounts.blur + amounts.detail > 0.0;
+        let spectrum = amounts.blur > 0.0 && self.turns.now != Turn::Features;
         let survey = |sample, grain| {
             let grain = wants_grain.then_some(grain);
-            Survey::of(Request { sample, grain, spectrum: amounts.blur > 0.0 })
+            Survey::of(Request { sample, grain, spectrum })
         };
         let own_earlier = earlier(Patch::overlay);
         let kept = self.real.take().filter(|(kept, survey, _)| {
@@ -133,7 +139,8 @@ impl Tracker {
             let [own, seen] = [(own, &self.own_grain), (seen, &self.real_grain)]
                 .map(|(spectrum, grain)| (spectrum, Spectrum::of_grain(grain.shown())));
             let quality = sufficiency * seen.0.evidence(&seen.1, full);
-            let rate = lerp(LENS_RATES.0, LENS_RATES.1, full);
+            let frames = if self.turns.now == Turn::Lens { 2 } else { 1 };
+            let rate = 1.0 - (1.0 - lerp(LENS_RATES.0, LENS_RATES.1, full)).powi(frames);
             self.lens.update(quality, rate, || Belief::fit(own, seen, full));
         }
         self.real = Some((serial, seen, colours));
@@ -176,19 +183,37 @@ impl Tracker {
         self.trust.update(likeness.quality, rate, || trust * trust);
     }
 
-    /// What the network would add to `content`.
+    /// Whether this frame is likely to need the features of the real thing. A style's are kept.
+    pub(super) fn expects_features(&self, reference: Reference, hold: bool) -> bool {
+        matches!(reference, Reference::Beneath) && !hold && self.is_frame_for_features()
+    }
+
+    /// Features are measured in their turn, and only in frames as good as those that the trust rests on.
+    fn is_frame_for_features(&self) -> bool {
+        self.turns.now != Turn::Lens
+            && self.trust() > 0.0
+            && self
+                .likeness
+                .is_some_and(|likeness| likeness.quality.powi(2) > 0.5 * self.trust.shown())
+    }
+
+    /// What the network would add to `content`. `real` comes with its moments, if they are known.
     pub(super) fn change(
         &mut self,
         network: &dyn CompactNetwork,
         content: Sample,
-        real: Sample,
+        (real, known): (Sample, Option<Moments>),
         frame: Frame,
         feedback: Feedback,
     ) -> Result<Picture, EngineError> {
-        // Features are measured only in frames as good as those that the trust rests on.
-        let quality = frame.sufficiency.and(self.likeness).map_or(0.0, |likeness| likeness.quality);
-        let real = (quality * quality > 0.5 * self.trust.shown()).then_some((real, frame.style));
-        network.change(content, real, feedback, &mut self.features)
+        let kept = self.style_features.take().filter(|(serial, _)| Some(*serial) == frame.style);
+        let mut seen = known.or(kept.map(|(_, moments)| moments));
+        let is_good = frame.sufficiency.is_some() && self.is_frame_for_features();
+        if is_good && seen.is_none() {
+            seen = Some(network.measure(real)?);
+        }
+        self.style_features = frame.style.zip(seen.clone());
+        network.change(content, seen.filter(|_| is_good), feedback, &mut self.features)
     }
 
     pub(super) fn remember(&mut self, patch: Patch) {

@@ -11,7 +11,7 @@ use crate::picture::LUMA;
 use crate::restyle::Sample;
 use crate::restyle::coherent::grain::Grain;
 
-const MOST_TILES: f32 = 56.0;
+const MOST_TILES: f32 = 40.0;
 /// About what rounding to 8 bits leaves in luma. Nothing fainter is read as a sign of blur.
 const ROUNDING_VARIANCE: f32 = 0.5 / (12.0 * 255.0 * 255.0);
 
