@@ -9,6 +9,8 @@ pub struct Solution {
     pub gain: f32,
     /// A coarse grid, stretched over the item.
     pub offsets: Plane,
+    /// Known only once it is widened.
+    is_identity: bool,
 }
 
 impl Default for Solution {
@@ -21,8 +23,12 @@ impl Solution {
     /// The gain is applied in steps of one over this, which 8-bit arithmetic can follow exactly.
     pub(super) const GAIN_STEPS: f32 = 256.0;
 
+    pub fn new(gain: f32, offsets: Plane) -> Self {
+        Self { gain, offsets, is_identity: false }
+    }
+
     pub fn uniform(gain: f32, offset: f32) -> Self {
-        Self { gain, offsets: Plane::filled(1, 1, offset) }
+        Self::new(gain, Plane::filled(1, 1, offset))
     }
 
     pub fn mean_offset(&self) -> f32 {
@@ -43,6 +49,7 @@ impl Solution {
         Self {
             gain: (self.gain * Self::GAIN_STEPS).round() / Self::GAIN_STEPS,
             offsets: self.offsets.stretched(width, self.offsets.height()),
+            is_identity: self.gain == 1.0 && self.offsets.range() == (0.0, 0.0),
         }
     }
 
@@ -50,7 +57,7 @@ impl Solution {
     /// It must have been widened to the item.
     pub fn apply(&self, item: Rect, part: Rect, run: Rect, proposal: [&mut [f32]; 3]) {
         let shared = part.intersection(run);
-        if shared.is_empty() {
+        if shared.is_empty() || self.is_identity {
             return;
         }
         let (above, below, t) = self.offsets.rows_around(run.y - item.y, item.height);

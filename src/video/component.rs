@@ -115,7 +115,7 @@ impl Component {
         if let Some(index) = self.packed {
             for (first, values) in (first..).step_by(RUN).zip(values.chunks(RUN)) {
                 let mut run = v210::Run::new(index, first..first + values.len());
-                self.write_words::<2>(run.unpack(row, 0), values);
+                self.write_words::<2>(run.replace(row), values);
                 run.pack(row);
             }
             return;

@@ -18,7 +18,8 @@ pub use self::layer::{Coverage, Cutout, Layer, Placement};
 pub use self::mapping::{Field, Readable, Writable};
 
 /// Pixels converted at a time, so that the steps between stay in the first-level cache.
-const RUN: usize = 640;
+/// It is a whole number of vectors, and of v210's groups.
+pub const RUN: usize = 960;
 
 #[derive(Debug, thiserror::Error)]
 pub enum VideoError {

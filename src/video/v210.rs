@@ -86,6 +86,13 @@ impl Run {
         &mut self.words[self.wanted.clone()]
     }
 
+    /// For a caller that replaces every sample. Only groups that it shares need to be unpacked.
+    pub fn replace(&mut self, row: &[u8]) -> &mut [u8] {
+        let is_whole =
+            self.wanted.len() == 2 * self.layout.per_group * self.groups.len() / GROUP_BYTES;
+        if is_whole { &mut self.words[self.wanted.clone()] } else { self.unpack(row, 0) }
+    }
+
     pub fn pack(&self, row: &mut [u8]) {
         dispatch!(level(), simd => pack(simd, self.layout, &self.words, &mut row[self.groups.clone()]));
     }

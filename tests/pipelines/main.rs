@@ -7,6 +7,7 @@ mod formats;
 mod live;
 mod mattes;
 mod memory;
+mod memory_cap;
 mod nonnegsynth;
 mod pairing;
 mod paper;

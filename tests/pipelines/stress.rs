@@ -130,6 +130,32 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
 }
 
 #[test]
+fn a_4k_stream_has_flat_memory_which_is_released_on_stop() {
+    let frames = if soaking() { 5400 } else { 4 };
+    init();
+    let before = resident_memory();
+    let rig = Rig::launch(
+        "videotestsrc num-buffers=1 ! video/x-raw,format=NV12,width=3840,height=2160 ! imagefreeze \
+         ! smilestyle name=e render::width=512 render::height=512 ! n.sink \
+         videotestsrc pattern=gamut ! e.render videotestsrc pattern=gamut ! n.proposal nonnegsynth name=n",
+    );
+    rig.out.set_max_buffers(1);
+    rig.start();
+    let memory: Vec<_> = (0..frames)
+        .map(|_| {
+            assert_eq!(rig.pull().info.width(), 3840);
+            resident_memory()
+        })
+        .collect();
+    assert_flat(&memory);
+    rig.pipeline.set_state(gst::State::Null).unwrap();
+    if soaking() {
+        println!("{before} kB before the stream, {} kB after it", resident_memory());
+        below!(resident_memory().saturating_sub(before), (memory[frames - 1] - before) / 2);
+    }
+}
+
+#[test]
 fn each_start_after_a_stop_gives_the_same_frames() {
     let rig = Rig::launch(
         "videotestsrc pattern=circular ! e.sink videotestsrc pattern=ball background-color=0 ! video/x-raw,format=RGBA ! e.render \

@@ -4,10 +4,10 @@ use super::proposal::Proposal;
 use super::settings::{Output, Settings};
 use crate::additive::{Bounds, ByteDisplay, Display, Samples, Solution, View};
 use crate::picture::{Picture, Rect};
-use crate::video::{Cutout, FrameMut};
+use crate::video::{Cutout, FrameMut, RUN};
 
 /// The size of the pieces that a frame is worked on in, which stay in the first-level cache.
-const TILE: (usize, usize) = (640, 2);
+const TILE: (usize, usize) = (RUN, 2);
 
 pub struct Solved {
     pub area: Rect,

@@ -18,6 +18,14 @@ use super::{Effect, EffectError, Stats};
 use crate::elements::device::Device;
 use crate::video::Format;
 
+static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
+    gst::DebugCategory::new(
+        "arsynth",
+        gst::DebugColorFlags::empty(),
+        Some("smilestyle and nonnegsynth"),
+    )
+});
+
 const DEFAULT_MAX_HOLD: u64 = 100_000_000;
 
 struct Settings {
@@ -83,6 +91,7 @@ impl Paired {
         effect: impl FnOnce(Device, usize) -> Result<Box<dyn Effect>, EffectError>,
     ) -> Result<(), gst::ErrorMessage> {
         let (device, threads) = (self.obj().device(), self.threads());
+        gst::debug!(CAT, imp = self, "starting on {device:?} with {threads} threads");
         device.check(threads).map_err(EffectError::from)?;
         *self.stream.lock() = Some(Stream::new(effect(device, threads)?));
         *self.stats.lock() = None;
@@ -96,6 +105,7 @@ impl Paired {
     }
 
     pub(super) fn forget_history(&self) {
+        gst::debug!(CAT, imp = self, "dropping history after a flush");
         if let Some(stream) = &mut *self.stream.lock() {
             stream.reset();
         }
@@ -132,6 +142,13 @@ impl Paired {
         let ready = |poll| if let Poll::Ready(frame) = poll { Some(frame) } else { None };
         let frames = polls.into_iter().map(ready).collect::<Option<Vec<_>>>()?;
         let pairings = sides.into_iter().zip(frames).map(|(pad, frame)| {
+            let shown = frame.as_ref().map(|frame| frame.buffer.pts());
+            gst::log!(
+                CAT,
+                obj = pad,
+                "at {} ns shows {shown:?}; deadline passed: {timeout}",
+                span.start
+            );
             pad.feed().paired(pad.upcast_ref(), span);
             Pairing { pad, frame }
         });
@@ -151,6 +168,7 @@ impl Paired {
             times.into_iter().for_each(|(name, time)| stats.set(name, time));
             stats
         };
+        gst::trace!(CAT, imp = self, "{}", stats());
         let message = self.obj().post_messages().then(&stats);
         *self.stats.lock() = Some(Box::new(stats));
         if let Some(stats) = message {
@@ -225,7 +243,7 @@ impl ElementImpl for Paired {
         if unused && self.obj().current_state() == gst::State::Null {
             self.expected.lock().add(pad.name());
         }
-        // Now, because unlinking ends the input, and that takes a lock which the aggregator would hold.
+        // Now, since unlinking ends the input, under a lock that the aggregator would be holding.
         if let Some(peer) = pad.peer() {
             let _ = peer.unlink(pad);
         }
@@ -319,6 +337,7 @@ impl AggregatorImpl for Paired {
             return Err(gst::FlowError::Eos);
         };
         if self.awaits_a_link() {
+            gst::log!(CAT, imp = self, "waiting for a side input to be linked");
             std::thread::sleep(POLL);
             return Err(gst_base::AGGREGATOR_FLOW_NEED_DATA);
         }

@@ -66,8 +66,9 @@ pub fn restyle(
     let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
     let (content, real) = patch.samples(reference, surroundings.as_ref());
     let weights = content.weights;
-    let unlit =
-        tracker.without_lamps(real.picture).filter(|_| matches!(reference, Reference::Beneath));
+    let unlit = matches!(reference, Reference::Beneath)
+        .then(|| tracker.without_lamps(real.picture))
+        .flatten();
     let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
 
     let network = options.network.filter(|_| amounts.detail > 0.0);

@@ -1,0 +1,35 @@
+//! gst-launch, in a process that may have only so much memory.
+
+use std::process::Output;
+
+use crate::support::*;
+
+fn capped(folder: &Folder, megabytes: u64, pipeline: &str) -> Output {
+    let mut command = folder.command("prlimit");
+    command.arg(format!("--data={}", megabytes << 20)).args(["gst-launch-1.0", "-q"]);
+    command.args(pipeline.split_whitespace()).output().unwrap()
+}
+
+#[test]
+fn a_huge_frame_or_model_is_refused_before_it_takes_any_memory() {
+    let folder = Folder::new();
+    std::fs::File::create(folder.path("huge")).unwrap().set_len(1 << 33).unwrap();
+    for (pipeline, cause) in [
+        ("video/x-raw,width=20000,height=20000 ! smilestyle", "limit of 8192x8192"),
+        ("video/x-raw,width=20000,height=20000 ! nonnegsynth", "limit of 8192x8192"),
+        ("smilestyle method=wct model-location=huge", "limit of 64 MiB"),
+    ] {
+        let done =
+            capped(&folder, 200, &format!("videotestsrc num-buffers=1 ! {pipeline} ! fakesink"));
+        assert!(String::from_utf8_lossy(&done.stderr).contains(cause), "{done:?}");
+    }
+}
+
+#[test]
+fn frames_at_the_limit_cost_little_more_than_their_own_bytes() {
+    let pipeline = "videotestsrc num-buffers=6 pattern=blue ! video/x-raw,format=NV12,width=8192,height=8192 \
+        ! smilestyle name=e n-threads=2 render::width=256 render::height=256 ! n.sink videotestsrc ! e.render \
+        videotestsrc ! n.proposal nonnegsynth name=n n-threads=2 ! fakesink";
+    let done = capped(&Folder::new(), 800, pipeline);
+    assert!(done.status.success(), "{done:?}");
+}
