@@ -117,7 +117,7 @@ impl Tracker {
             || survey(content, (content, own_earlier)),
             || {
                 kept.unwrap_or_else(|| {
-                    (serial, survey(steady, (for_grain, real_earlier)), Swatches::of(steady))
+                    (serial, survey(steady, (for_grain, real_earlier)), Swatches::of(real))
                 })
             },
         );
@@ -178,7 +178,7 @@ impl Tracker {
             None => (judged, judged.quality),
         };
         self.likeness = Some(likeness);
-        let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full);
+        let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full.powi(4));
         self.tone.update(likeness.quality, rate, || likeness.tone);
         self.trust.update(likeness.quality, rate, || trust * trust);
     }

@@ -3,15 +3,16 @@
 
 use super::Swatches;
 use super::swatches::SIDE;
+use crate::maths::ramp;
 use crate::picture::Picture;
 use crate::restyle::matte::extend_colours;
 
 /// A greater share of the picture than this is a change of light.
 const LARGEST: f32 = 0.05;
 
-/// The level in each channel above which a swatch is a lamp.
+/// The level in each channel from which a swatch begins to be a lamp.
 #[derive(Clone, Copy)]
-pub struct Lamps(pub [f32; 3]);
+pub struct Lamps([f32; 3]);
 
 impl Lamps {
     pub fn between(overlay: &Swatches, real: &Swatches) -> Self {
@@ -22,21 +23,31 @@ impl Lamps {
         }))
     }
 
+    /// Whether any of these colours is at all a lamp.
+    pub fn are_in(self, colours: &Picture) -> bool {
+        (0..3).any(|c| colours.planes[c].range().1 > self.0[c])
+    }
+
+    /// From 0 to 1, gradually, so that noise cannot switch a lamp on and off.
+    #[inline(always)]
+    pub fn share(self, [r, g, b]: [f32; 3]) -> f32 {
+        ramp((r - self.0[0]).max(g - self.0[1]).max(b - self.0[2]), 0.0, 0.15)
+    }
+
     /// The picture with each lamp painted over in the colours around it, if it has any.
     pub fn put_out(self, picture: &Picture) -> Option<Picture> {
-        let Self(limits) = self;
-        if (0..3).all(|c| picture.planes[c].range().1 <= limits[c]) {
-            return None;
-        }
-        let [mut lit, green, blue] = picture.planes.each_ref().map(|plane| plane.shrunk(SIDE));
-        lit.combine([&green, &blue], |r, [g, b]| {
-            f32::from(r > limits[0] || g > limits[1] || b > limits[2])
-        });
+        let shrunk = || Picture::from_planes(|channel| picture.planes[channel].shrunk(SIDE));
+        let [mut lit, green, blue] = self.are_in(picture).then(shrunk)?.planes;
+        lit.combine([&green, &blue], |r, [g, b]| self.share([r, g, b]));
         if lit.sum() == 0.0 || lit.sum() > LARGEST * lit.len() as f32 {
             return None;
         }
-        let mut kept = lit.box_blurred(1).stretched(picture.width(), picture.height());
-        kept.combine([], |share, []| f32::from(share < 0.04));
-        Some(extend_colours(picture.clone(), &kept))
+        let mut near = lit.box_blurred(1).stretched(picture.width(), picture.height());
+        near.combine([], |mean, []| (9.0 * mean).min(1.0));
+        let mut far = near.clone();
+        far.combine([], |near, []| f32::from(near == 0.0));
+        let mut painted = extend_colours(picture.clone(), &far);
+        painted.composite_over(picture, &near);
+        Some(painted)
     }
 }

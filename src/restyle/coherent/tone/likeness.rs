@@ -49,7 +49,7 @@ impl Likeness {
             return Self { full: 0.0, quality: 0.0, ..self };
         }
         let lamps = Lamps::between(overlay, real);
-        let real = &real.below(lamps.0);
+        let real = &real.without(lamps);
         // A flat graphic is as like one flat wall as another, and must not vanish into it.
         let contrast = [overlay, real].map(|set| spread(&set.brightness()));
         let evidence = sufficiency * ramp(contrast[0].min(contrast[1]), 0.004, 0.012);
@@ -64,10 +64,11 @@ impl Likeness {
         let tinted = pinker.hypot((spread(&gains) - 0.05).max(0.0) / 0.07);
         let mismatch = mismatch(&overlay.mapped(&curves), &overlay.mapped(&fitted), real);
         // Renderers stray in saturation, which in a vivid colour changes its faint channel manyfold.
-        let strictness = 1.0 - 0.8 * same_vivid_hue(light);
+        let strictness = 1.0 - 0.88 * same_vivid_hue(light);
         let mismatch = mismatch.hypot(strictness * tinted).min(4.0);
         let usual = lerp(self.usual_mismatch.unwrap_or(mismatch), mismatch, 0.15);
-        let full = (1.0 - ramp(mismatch.max(usual), 2.05, 2.45))
+        // A jump counts at once, and the jitter of noise does not.
+        let full = (1.0 - ramp(usual.max(mismatch - 0.15), 2.05, 2.45))
             * (1.0 - ramp(strictness * oddness(overlay, real), 1.7, 2.4));
 
         let (partial, worth) =

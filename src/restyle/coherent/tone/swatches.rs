@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::Tone;
+use super::lamps::Lamps;
 use crate::maths::moments::Moments;
 use crate::maths::simd::vectorised;
 use crate::picture::{Picture, Plane};
@@ -120,16 +121,15 @@ impl Swatches {
         self.colours.planes[channel].range().1
     }
 
-    /// Those with no channel over its limit.
-    pub fn below(&self, limits: [f32; 3]) -> Self {
-        let mut kept = self.clone();
-        if (0..3).any(|c| self.brightest(c) > limits[c]) {
-            kept.weights.combine(self.colours.planes.each_ref(), |weight, [r, g, b]| {
-                if r > limits[0] || g > limits[1] || b > limits[2] { 0.0 } else { weight }
-            });
-            kept = Self::new(kept.colours, kept.weights);
+    pub fn without(&self, lamps: Lamps) -> Self {
+        if !lamps.are_in(&self.colours) {
+            return self.clone();
         }
-        kept
+        let mut weights = self.weights.clone();
+        weights.combine(self.colours.planes.each_ref(), |weight, colour| {
+            weight * (1.0 - lamps.share(colour))
+        });
+        Self::new(self.colours.clone(), weights)
     }
 
     /// The mean of the colours whose brightness lies between two ranks.
