@@ -63,7 +63,7 @@ pub fn through_gst_launch(element: &str, inputs: &[(&str, Clip); 2], expected: f
         let arguments = pipeline.replace("FRAMES", &frames.to_string());
         milliseconds(|| drop(run(folder.command("gst-launch-1.0").args(arguments.split(' ')))))
     };
-    let frames = (BUDGET / expected).clamp(2.0, 200.0) as usize;
+    let frames = (BUDGET / expected).clamp(6.0, 200.0) as usize;
     // The first run also scans the plugin.
     let short = time(2).min(time(2));
     (time(2 + frames) - short) / frames as f64
