@@ -150,6 +150,11 @@ fn a_4k_stream_has_flat_memory_which_is_released_on_stop() {
     assert_flat(&memory);
     rig.pipeline.set_state(gst::State::Null).unwrap();
     if soaking() {
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> i32;
+        }
+        // glibc holds on to some of what has been freed.
+        malloc_trim(0);
         println!("{before} kB before the stream, {} kB after it", resident_memory());
         below!(resident_memory().saturating_sub(before), (memory[frames - 1] - before) / 2);
     }
