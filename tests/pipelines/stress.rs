@@ -10,6 +10,11 @@ fn soaking() -> bool {
 
 /// In kilobytes.
 fn resident_memory() -> u64 {
+    unsafe extern "C" {
+        safe fn malloc_trim(pad: usize) -> i32;
+    }
+    // glibc holds on to some of what has been freed.
+    malloc_trim(0);
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     status
         .lines()
@@ -76,6 +81,7 @@ fn relink(rig: &Rig, name: &str, rng: &mut StdRng) {
             .unwrap()
             .add_probe(gst::PadProbeType::BLOCK_DOWNSTREAM, |_, _| gst::PadProbeReturn::Ok);
         element.release_request_pad(&pad);
+        source.set_locked_state(true);
         source.set_state(gst::State::Null).unwrap();
         return rig.pipeline.remove(&source).unwrap();
     }
@@ -148,13 +154,10 @@ fn a_4k_stream_has_flat_memory_which_is_released_on_stop() {
         })
         .collect();
     assert_flat(&memory);
-    rig.pipeline.set_state(gst::State::Null).unwrap();
+    // The elements live on, but not the appsink, whose last frame would keep a whole pool alive.
+    let _stopped = ["e", "n"].map(|name| rig.element(name));
+    drop(rig);
     if soaking() {
-        unsafe extern "C" {
-            safe fn malloc_trim(pad: usize) -> i32;
-        }
-        // glibc holds on to some of what has been freed.
-        malloc_trim(0);
         println!("{before} kB before the stream, {} kB after it", resident_memory());
         below!(resident_memory().saturating_sub(before), (memory[frames - 1] - before) / 2);
     }
