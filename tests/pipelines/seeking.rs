@@ -15,6 +15,7 @@ fn rig(side: &str) -> Rig {
 }
 
 fn seek(rig: &Rig, rate: f64, flags: SeekFlags, frames: std::ops::Range<u64>) {
+    rig.settle();
     rig.pipeline
         .seek(
             rate,
@@ -25,6 +26,7 @@ fn seek(rig: &Rig, rate: f64, flags: SeekFlags, frames: std::ops::Range<u64>) {
             frames.end * FRAME,
         )
         .unwrap();
+    rig.settle();
 }
 
 #[test]

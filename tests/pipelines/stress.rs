@@ -108,6 +108,7 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
         rig.set("size", "caps", random_caps(&mut rng));
         rig.out.set_max_buffers(2);
         rig.start();
+        rig.settle();
         let (mut next, mut memory) = (0, Vec::new());
         for frame in 0..if soaking() { 100_000 } else { 1500 } {
             assert_eq!(rig.pull().buffers[0].pts(), Some(next * FRAME), "{element}, frame {frame}");
@@ -116,6 +117,7 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
                 0 => {
                     next = rng.random_range(0..200);
                     rig.pipeline.seek_simple(gst::SeekFlags::FLUSH, next * FRAME).unwrap();
+                    rig.settle();
                 }
                 1 => rig.set("size", "caps", random_caps(&mut rng)),
                 2 | 3 => relink(&rig, sides.choose(&mut rng).unwrap(), &mut rng),

@@ -10,6 +10,7 @@ use gst_base::subclass::prelude::*;
 use super::EffectError;
 use super::imp::Paired;
 use super::pads::SidePad;
+use super::queries::signal_if_marker;
 use crate::video::Format;
 
 impl Paired {
@@ -56,7 +57,7 @@ impl Paired {
                 self.parent_sink_event(self.sink(), event)
             }
             StreamStart(_) => self.parent_sink_event(self.sink(), event),
-            _ => self.obj().src_pad().push_event(event),
+            _ => signal_if_marker(&event) || self.obj().src_pad().push_event(event),
         }
     }
 

@@ -305,12 +305,8 @@ impl AggregatorImpl for Paired {
         // A side input's frame may stay queued for long, and its source need not wait behind it.
         match pad.is::<SidePad>() {
             true => self.side_query(pad, query),
-            false => self.parent_sink_query_pre_queue(pad, query),
+            false => (!query.is_serialized() || self.await_queue()) && self.main_query(query),
         }
-    }
-
-    fn sink_query(&self, _: &AggregatorPad, query: &mut gst::QueryRef) -> bool {
-        self.main_query(query)
     }
 
     fn src_event(&self, event: gst::Event) -> bool {

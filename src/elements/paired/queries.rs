@@ -1,5 +1,7 @@
 //! Queries: `sink` and `src` answer for each other, and each side input for itself.
 
+use std::sync::mpsc;
+
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst_base::prelude::*;
@@ -8,7 +10,30 @@ use gst_base::subclass::prelude::*;
 use super::imp::Paired;
 use super::pads::SidePad;
 
+/// Rides on an event through the queue of `sink`, and signals when it comes out.
+#[derive(Clone, glib::Boxed)]
+#[boxed_type(name = "GstArsynthQueueMarker")]
+struct Marker(mpsc::Sender<()>);
+
+const MARKER: &str = "arsynth-queue-marker";
+
+/// Returns whether `event` was a marker.
+pub(super) fn signal_if_marker(event: &gst::Event) -> bool {
+    let marker = event.structure().and_then(|fields| fields.get::<&Marker>(MARKER).ok());
+    marker.map(|Marker(sender)| sender.send(())).is_some()
+}
+
 impl Paired {
+    /// Waits until all that `sink` has queued has gone out. Returns false if it was flushed instead.
+    ///
+    /// The aggregator can queue a query itself, but a flush then frees it while it is being answered.
+    pub(super) fn await_queue(&self) -> bool {
+        let (sender, receiver) = mpsc::channel();
+        let fields = gst::Structure::builder(MARKER).field(MARKER, Marker(sender)).build();
+        let event = gst::event::CustomDownstream::new(fields);
+        self.parent_sink_event_pre_queue(self.sink(), event).is_ok() && receiver.recv().is_ok()
+    }
+
     pub(super) fn main_query(&self, query: &mut gst::QueryRef) -> bool {
         let answered = proxy(self.obj().src_pad().upcast_ref(), query);
         if let gst::QueryViewMut::Allocation(allocation) = query.view_mut() {

@@ -61,6 +61,11 @@ impl Rig {
         let _ = self.pipeline.set_state(gst::State::Playing);
     }
 
+    /// Waits for a change of state to end. A bin can get stuck if a seek overtakes one.
+    pub fn settle(&self) {
+        assert_eq!(self.pipeline.state(PATIENCE).0, Ok(gst::StateChangeSuccess::Success));
+    }
+
     pub fn push(&self, pad: &str, clip: &Clip) {
         self.source(pad).set_caps(clip.info.to_caps().ok().as_ref());
         for buffer in &clip.buffers {
