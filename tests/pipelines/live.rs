@@ -78,7 +78,7 @@ fn pads_can_be_added_and_released_while_playing() {
 #[test]
 fn an_overlay_from_a_file_survives_a_pause_and_a_caps_change_of_the_camera() {
     let rig = Rig::launch(&format!(
-        "videotestsrc is-live=true pattern=black ! capsfilter name=size caps=video/x-raw,format=RGBA,width=32,height=32 ! e.sink \
+        "videotestsrc is-live=true pattern=black ! capsfilter name=size caps-change-mode=delayed caps=video/x-raw,format=RGBA,width=32,height=32 ! e.sink \
          videotestsrc pattern=white ! video/x-raw,framerate=10/1 ! e.proposal {SHOW}"
     ));
     rig.start();

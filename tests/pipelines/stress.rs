@@ -1,5 +1,8 @@
 //! Seeded abuse. `ARSYNTH_SOAK=1` runs the long version, which also watches the memory.
 
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
 use rand::prelude::*;
 
 use crate::support::*;
@@ -95,6 +98,24 @@ fn relink(rig: &Rig, name: &str, rng: &mut StdRng) {
     bin.sync_state_with_parent().unwrap();
 }
 
+/// Those of the frames that have come to `pad` since its last flush.
+fn watch_timestamps(pad: &gst::Pad) -> Arc<Mutex<VecDeque<gst::ClockTime>>> {
+    let times = Arc::new(Mutex::new(VecDeque::new()));
+    let shared = times.clone();
+    pad.add_probe(
+        gst::PadProbeType::DATA_DOWNSTREAM | gst::PadProbeType::EVENT_FLUSH,
+        move |_, probed| {
+            let mut times = shared.lock().unwrap();
+            if probed.event().is_some_and(|event| event.type_() == gst::EventType::FlushStop) {
+                times.clear();
+            }
+            times.extend(probed.buffer().and_then(|buffer| buffer.pts()));
+            gst::PadProbeReturn::Ok
+        },
+    );
+    times
+}
+
 #[test]
 fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
     for (element, sides) in [
@@ -103,19 +124,20 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
     ] {
         let mut rng = StdRng::seed_from_u64(11);
         let rig = Rig::launch(&format!(
-            "videotestsrc horizontal-speed=1 ! capsfilter name=size ! {element} name=e"
+            "videotestsrc horizontal-speed=1 ! capsfilter name=size caps-change-mode=delayed ! {element} name=e"
         ));
         rig.set("size", "caps", random_caps(&mut rng));
         rig.out.set_max_buffers(2);
+        let sent = watch_timestamps(&rig.element("e").static_pad("sink").unwrap());
         rig.start();
         rig.settle();
-        let (mut next, mut memory) = (0, Vec::new());
+        let mut memory = Vec::new();
         for frame in 0..if soaking() { 100_000 } else { 1500 } {
-            assert_eq!(rig.pull().buffers[0].pts(), Some(next * FRAME), "{element}, frame {frame}");
-            next += 1;
+            let out = rig.pull().buffers[0].pts();
+            assert_eq!(out, sent.lock().unwrap().pop_front(), "{element}, frame {frame}");
             match rng.random_range(0..40) {
                 0 => {
-                    next = rng.random_range(0..200);
+                    let next: u64 = rng.random_range(0..200);
                     rig.pipeline.seek_simple(gst::SeekFlags::FLUSH, next * FRAME).unwrap();
                     rig.settle();
                 }
