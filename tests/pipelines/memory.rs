@@ -48,6 +48,15 @@ fn copies_of_shared_buffers_are_recycled() {
 }
 
 #[test]
+fn a_released_pad_is_freed() {
+    init();
+    let element = gst::ElementFactory::make("smilestyle").build().unwrap();
+    let pad = element.request_pad_simple("render").unwrap();
+    element.release_request_pad(&pad);
+    assert_eq!(pad.ref_count(), 1);
+}
+
+#[test]
 fn mappable_dmabuf_memory_gives_the_same_result() {
     let (world, render) = world_and_render();
     let (camera, render) =

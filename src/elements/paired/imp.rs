@@ -277,7 +277,11 @@ impl AggregatorImpl for Paired {
         _: Option<&gst::Caps>,
     ) -> Option<AggregatorPad> {
         let free = self.obj().static_pad(template.name_template()).is_none();
-        free.then(|| SidePad::new(template).upcast())
+        let pad: AggregatorPad = free.then(|| SidePad::new(template).upcast())?;
+        // SAFETY: this is the only reference, and the aggregator sinks it as it adds the pad. The
+        // bindings would hand over a full one, which nothing would ever drop.
+        unsafe { glib::gobject_ffi::g_object_force_floating(pad.as_ptr().cast()) };
+        Some(pad)
     }
 
     /// The output's caps are those of `sink`, which has asked downstream already.
