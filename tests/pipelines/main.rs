@@ -7,6 +7,8 @@ mod formats;
 mod live;
 mod mattes;
 mod memory;
+// libtorch alone takes more than the caps.
+#[cfg(not(feature = "torch"))]
 mod memory_cap;
 mod nonnegsynth;
 mod pairing;
