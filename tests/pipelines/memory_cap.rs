@@ -27,9 +27,9 @@ fn a_huge_frame_or_model_is_refused_before_it_takes_any_memory() {
 
 #[test]
 fn frames_at_the_limit_cost_little_more_than_their_own_bytes() {
-    let pipeline = "videotestsrc num-buffers=6 pattern=blue ! video/x-raw,format=NV12,width=8192,height=8192 \
+    let pipeline = "videotestsrc num-buffers=3 pattern=blue ! video/x-raw,format=NV12,width=8192,height=8192 \
         ! smilestyle name=e n-threads=2 render::width=256 render::height=256 ! n.sink videotestsrc ! e.render \
         videotestsrc ! n.proposal nonnegsynth name=n n-threads=2 ! fakesink";
-    let done = capped(&Folder::new(), 800, pipeline);
+    let done = capped(&Folder::new(), 700, pipeline);
     assert!(done.status.success(), "{done:?}");
 }

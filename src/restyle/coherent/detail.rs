@@ -12,7 +12,7 @@ use crate::restyle::{Feedback, Sample};
 pub const RIDGE: f64 = 0.01;
 
 /// The share of the way that the transform moves in a frame, before alpha-F holds it back too.
-const RATE: f32 = 0.65;
+const RATE: f32 = 0.6;
 
 /// What the network carries from frame to frame.
 #[derive(Default)]
