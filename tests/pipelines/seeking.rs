@@ -1,6 +1,6 @@
 //! Seeks and flushes, with every kind of side input.
 
-use gst::{ClockTime, SeekFlags, SeekType};
+use gst::{SeekFlags, SeekType};
 
 use crate::support::*;
 
@@ -83,24 +83,54 @@ fn a_side_input_that_cannot_seek_does_not_stop_the_stream() {
     }
 }
 
+fn assert_white(rig: &Rig, frames: impl Iterator<Item = u64>) {
+    for index in frames {
+        let out = rig.pull();
+        assert_eq!((out.buffers[0].pts(), out.bytes(0)[0]), (Some(index * FRAME), 255));
+    }
+}
+
+const LOOPS: [SeekFlags; 3] = [SeekFlags::FLUSH, SeekFlags::empty(), SeekFlags::empty()];
+
 #[test]
 fn segments_loop_without_a_flush_and_keep_their_overlay() {
     let rig = rig(&format!("videotestsrc pattern=white ! {SMALL}"));
     rig.start();
     rig.pull();
-    for flags in [SeekFlags::FLUSH, SeekFlags::empty(), SeekFlags::empty()] {
+    for flags in LOOPS {
         seek(&rig, 1.0, flags | SeekFlags::SEGMENT, 5..8);
-        for index in 5..8 {
-            let out = rig.pull();
-            assert_eq!((out.buffers[0].pts(), out.bytes(0)[0]), (Some(index * FRAME), 255));
-        }
-        let done = rig
-            .pipeline
-            .bus()
-            .unwrap()
-            .timed_pop_filtered(ClockTime::from_seconds(60), &[gst::MessageType::SegmentDone]);
-        assert!(done.is_some());
+        assert_white(&rig, 5..8);
+        let bus = rig.pipeline.bus().unwrap();
+        assert!(bus.timed_pop_filtered(PATIENCE, &[gst::MessageType::SegmentDone]).is_some());
     }
+}
+
+#[test]
+fn a_loop_keeps_a_slow_overlay_when_the_sources_run_ahead() {
+    let rig = Rig::launch(&format!(
+        "videotestsrc pattern=black ! {SMALL} ! queue ! e.sink \
+         videotestsrc pattern=white ! {SMALL} ! queue ! identity sleep-time=5000 ! e.proposal \
+         nonnegsynth name=e alpha=0 method=clip"
+    ));
+    rig.out.set_max_buffers(1);
+    rig.start();
+    rig.pull();
+    let (sender, ends) = std::sync::mpsc::channel();
+    for source in rig.pipeline.iterate_sources().into_iter().flatten() {
+        let sender = sender.clone();
+        source.src_pads()[0].add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, probed| {
+            if probed.event().is_some_and(|event| event.type_() == gst::EventType::SegmentDone) {
+                sender.send(()).unwrap();
+            }
+            gst::PadProbeReturn::Ok
+        });
+    }
+    // Every seek is sent before the first segment has come out.
+    for flags in LOOPS {
+        seek(&rig, 1.0, flags | SeekFlags::SEGMENT, 5..10);
+        (0..2).for_each(|_| ends.recv_timeout(PATIENCE.into()).unwrap());
+    }
+    assert_white(&rig, (5..10).cycle().take(15));
 }
 
 #[test]

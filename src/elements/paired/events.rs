@@ -85,7 +85,7 @@ impl Paired {
                     .seqnum_if_some(*self.segment_seqnum.lock());
                 return self.parent_sink_event(side.upcast_ref(), event.build());
             }
-            SegmentDone(_) => self.end_side(side),
+            SegmentDone(_) => self.note_segment_done(side, event.seqnum()),
             StreamStart(_) | Gap(_) | Eos(_) => {
                 self.parent_sink_event(side.upcast_ref(), event);
             }

@@ -40,13 +40,14 @@ impl Paired {
             return result;
         }
         self.flushes.lock().seeking = true;
+        let moving = self.sides().into_iter().filter(|side| !side.feed().is_still());
+        let noted: Vec<_> =
+            moving.map(|side| (self.note_seek(&side, Some(event.seqnum())), side)).collect();
         let accepted = self.sink().push_event(event.clone());
-        for side in self.sides().iter().filter(|side| accepted && !side.feed().is_still()) {
-            // A side that had come to the end of its segment is awaited again.
-            if side.is_linked() && !side.pad_flags().contains(gst::PadFlags::EOS) {
-                self.parent_sink_event(side.upcast_ref(), gst::event::StreamStart::new("resumed"));
+        for (last, side) in noted {
+            if !(accepted && side.push_event(event.clone())) {
+                self.note_seek(&side, last);
             }
-            side.push_event(event.clone());
         }
         let mut flushes = self.flushes.lock();
         (flushes.seeking, flushes.last_seek) = (false, Some((event.seqnum(), accepted)));
@@ -116,6 +117,7 @@ impl Paired {
         self.parent_sink_event(side.upcast_ref(), stop);
         if side.feed().is_still()
             || side.pad_flags().contains(gst::PadFlags::EOS)
+            || side.looping().is_done()
             || !side.is_linked()
         {
             self.end_side(side);

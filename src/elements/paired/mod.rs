@@ -8,6 +8,7 @@ mod expected;
 mod feed;
 mod flush;
 mod imp;
+mod looping;
 mod pads;
 mod queries;
 mod stream;

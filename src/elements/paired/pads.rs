@@ -10,6 +10,7 @@ use gst_base::subclass::prelude::*;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::feed::Feed;
+use super::looping::Looping;
 use crate::video::Placement;
 
 glib::wrapper! {
@@ -63,6 +64,10 @@ impl SidePad {
         self.imp().feed.lock()
     }
 
+    pub fn looping(&self) -> MutexGuard<'_, Looping> {
+        self.imp().looping.lock()
+    }
+
     pub fn was_ever_linked(&self) -> bool {
         self.imp().was_linked.load(Ordering::Relaxed)
     }
@@ -74,6 +79,7 @@ impl SidePad {
     /// Forgets everything that came down the pad.
     pub fn reset(&self) {
         *self.feed() = Feed::new(self.name() == "style");
+        *self.looping() = Looping::default();
     }
 }
 
@@ -108,6 +114,7 @@ mod imp {
             nick = "Height", blurb = "Height on the frame, or 0 for the frame's (not for style)")]
         placement: PropertyLock<Placement>,
         pub(super) feed: Mutex<Feed>,
+        pub(super) looping: Mutex<Looping>,
         pub(super) was_linked: AtomicBool,
     }
 

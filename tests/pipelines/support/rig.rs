@@ -6,7 +6,7 @@ use gst_app::{AppSink, AppSrc};
 use super::{Clip, init};
 
 /// Only a hang takes this long, even under emulation.
-const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(120);
+pub const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(120);
 
 pub struct Rig {
     pub pipeline: gst::Pipeline,
