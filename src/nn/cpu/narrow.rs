@@ -39,41 +39,34 @@ impl Narrow {
 
     pub fn run(&self, mut input: Map, out: &mut Picture) {
         let height = out.height();
-        input.open(BAND + 2);
+        let rows_at_once = ring::band_rows(input.width.div_ceil(STRIP));
+        input.open(rows_at_once + 2);
         let mut rows = out.rows_mut().flatten();
         // The first band is a row short, so that each needs just one more of the input's bands.
-        let mut band = 0..BAND - 1;
+        let mut band = 0..rows_at_once - 1;
         while band.start < height {
             input.advance(band.end + 1);
             let blocks =
                 ring::blocks(rows.by_ref().take(3 * band.len()).collect(), 3 * BAND, STRIP);
-            blocks.into_par_iter().for_each_init(
-                || Window::new(&input, STRIP + 2),
-                |window, (_, strip, block)| {
-                    dispatch!(self.level, simd => self.strip(simd, &input, window, strip * STRIP, band.start, block));
-                },
-            );
-            band = band.end..band.end + BAND;
+            blocks.for_each(|(row, strip, block)| {
+                let (x, y) = (strip * STRIP, band.start + row / 3);
+                dispatch!(self.level, simd => self.strip(simd, &input, x, y, block));
+            });
+            band = band.end..band.end + rows_at_once;
         }
     }
 
     #[inline(always)]
-    fn strip<S: Simd>(
-        &self,
-        simd: S,
-        input: &Map,
-        window: &mut Window<3>,
-        x: usize,
-        y: usize,
-        mut block: Vec<&mut [f32]>,
-    ) {
-        let count = block[0].len();
+    fn strip<S: Simd>(&self, simd: S, input: &Map, x: usize, y: usize, mut block: Vec<&mut [f32]>) {
+        let (count, last) = (block[0].len(), y + block.len() / 3);
+        let mut window = Window::<4>::new(input, STRIP + 2);
         let columns = x.saturating_sub(1)..input.width.min(x + count + 1);
         let place =
             |at: usize| reflect((x + at.min(count + 1)) as isize - 1, input.width) - columns.start;
         let offsets: [usize; STRIP + 2] = std::array::from_fn(|at| place(at) * self.pitch);
         for (row, out) in block.chunks_mut(3).enumerate() {
-            let rows = [-1, 0, 1].map(|step| reflect((y + row) as isize + step, input.height));
+            let rows = [-1, 0, 1, 2]
+                .map(|step| reflect(((y + row) as isize + step).min(last as isize), input.height));
             let rows = window.rows(rows, columns.clone());
             if has_32_registers::<S>() {
                 self.row::<S, 8>(simd, rows, &offsets, out);
@@ -87,7 +80,7 @@ impl Narrow {
     fn row<S: Simd, const PIXELS: usize>(
         &self,
         simd: S,
-        rows: [&[f32]; 3],
+        [rows @ .., next]: [&[f32]; 4],
         offsets: &[usize],
         out: &mut [&mut [f32]],
     ) {
@@ -96,11 +89,15 @@ impl Narrow {
         for first in (0..out[0].len()).step_by(PIXELS) {
             let offsets = &offsets[first..first + PIXELS + 2];
             let mut sums = [[splat(simd, 0.0); 3]; PIXELS];
+            let mut ahead = next.as_ptr().wrapping_add(first * self.pitch);
             for (row, weights) in rows.into_iter().zip(self.weights.chunks_exact(9 * self.pitch)) {
                 for channel in (0..self.pitch).step_by(lanes::<S>()) {
                     let weights = &weights[channel / LINE * 9 * LINE + channel % LINE..]
                         [..8 * LINE + lanes::<S>()];
                     for tap in 0..3 {
+                        // Nine taps for each vector of channels are enough to fetch these pixels of the next row.
+                        prefetch(ahead);
+                        ahead = ahead.wrapping_add(LINE);
                         let at = 3 * tap * LINE;
                         let kernel = [
                             load(simd, weights, at),

@@ -1,5 +1,10 @@
 //! The latest rows of a feature map.
 
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+
+use super::BAND;
 use crate::maths::buffer::{Buffer, LINE};
 
 #[derive(Clone, Default)]
@@ -38,20 +43,26 @@ impl Ring {
     }
 }
 
+/// Enough rows to give every thread a dozen jobs, so that little time goes in waiting for the last.
+pub fn band_rows(strips: usize) -> usize {
+    BAND * (12 * rayon::current_num_threads()).div_ceil(strips)
+}
+
 /// Cuts rows into blocks of at most `height` rows and `len` floats: (first row, strip, block).
+/// Threads take them largest first, and so finish together.
 pub fn blocks(
     mut rows: Vec<&mut [f32]>,
     height: usize,
     len: usize,
-) -> Vec<(usize, usize, Vec<&mut [f32]>)> {
+) -> impl ParallelIterator<Item = (usize, usize, Vec<&mut [f32]>)> {
     let strips = rows[0].len().div_ceil(len);
-    let mut blocks = Vec::new();
-    // Strip by strip, so that a thread keeps to one side of the picture from layer to layer.
+    let mut blocks: Vec<(_, _, Vec<_>)> = Vec::new();
     for strip in 0..strips {
         for (index, group) in rows.chunks_mut(height).enumerate() {
             let cut = group.iter_mut().filter_map(|row| row.split_off_mut(..len.min(row.len())));
             blocks.push((index * height, strip, cut.collect()));
         }
     }
-    blocks
+    blocks.sort_by_key(|(.., block)| Reverse(block.len() * block[0].len()));
+    blocks.into_iter().par_bridge()
 }

@@ -131,11 +131,9 @@ impl Winograd {
         (end * pool).next_multiple_of(TILE) / up + 1
     }
 
-    /// High enough to give every thread several jobs.
     pub fn band(&self, input_width: usize) -> Band {
         let (up, pool) = self.factors();
-        let strips = (input_width * up).div_ceil(TILE * JOB_TILES);
-        let rows = BAND * (6 * rayon::current_num_threads()).div_ceil(strips);
+        let rows = ring::band_rows((input_width * up).div_ceil(TILE * JOB_TILES));
         Band { output_rows: rows / pool, input_rows: rows / up + 2 }
     }
 
@@ -145,7 +143,7 @@ impl Winograd {
         let pitch = self.weights.columns.max(input.pitch());
         let slots = Slots { len: BAND / TILE * JOB_TILES * pitch + LINE, pitch: input.pitch() };
         let jobs = ring::blocks(out, BAND / pool, TILE * JOB_TILES / pool * self.weights.columns);
-        jobs.into_par_iter().with_max_len(1).for_each(|(row, strip, block)| {
+        jobs.for_each(|(row, strip, block)| {
             let (x, y) = (strip * TILE * JOB_TILES, (first + row) * pool);
             dispatch!(self.level, simd => match up {
                 1 => self.job::<_, false>(simd, input, x, y, slots, block),
@@ -232,7 +230,11 @@ impl Winograd {
         let zero = splat(simd, 0.0);
         assert!(slot::<UPSAMPLED>(POINTS - 1, POINTS - 1) * slots.len + slots.pitch <= tile.len());
 
+        let across = TILE / self.factors().1;
         for channel in (0..slots.pitch).step_by(lanes::<S>()) {
+            out.iter().for_each(|row| {
+                prefetch_share(row, (first + across) * slots.pitch, across, channel)
+            });
             for column in points(UPSAMPLED) {
                 let mut values = [zero; POINTS];
                 for (row, value) in values.iter_mut().enumerate() {
@@ -293,6 +295,9 @@ fn evaluate_tile<S: Simd, const UPSAMPLED: bool>(
     let zero = splat(simd, 0.0);
 
     for channel in (0..slots.pitch).step_by(lanes::<S>()) {
+        for row in (0..POINTS).filter(|&row| !repeats(row)) {
+            prefetch_share(rows[row], furthest, if UPSAMPLED { TILE / 2 } else { TILE }, channel);
+        }
         for column in (0..POINTS).filter(|&column| !repeats(column)) {
             let at = offsets[column] + channel;
             let mut values = [zero; POINTS];
@@ -318,6 +323,16 @@ fn evaluate_tile<S: Simd, const UPSAMPLED: bool>(
                 }
             }
         }
+    }
+}
+
+/// Over a tile's channels, asks for the next tile's `pixels` of a row, which begin at `start`.
+/// The processor cannot foresee them, since a tile is walked channel by channel.
+#[inline(always)]
+fn prefetch_share(row: &[f32], start: usize, pixels: usize, channel: usize) {
+    if channel.is_multiple_of(LINE) {
+        let share = row.as_ptr().wrapping_add(start + channel * pixels);
+        (0..pixels).for_each(|line| prefetch(share.wrapping_add(line * LINE)));
     }
 }
 
