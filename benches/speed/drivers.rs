@@ -5,7 +5,7 @@ use std::time::Instant;
 use crate::support::*;
 
 /// Each measurement lasts about this long, in milliseconds.
-const BUDGET: f64 = 400.0;
+const BUDGET: f64 = 150.0;
 
 fn milliseconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -63,8 +63,8 @@ pub fn through_gst_launch(element: &str, inputs: &[(&str, Clip); 2], expected: f
         let arguments = pipeline.replace("FRAMES", &frames.to_string());
         milliseconds(|| drop(run(folder.command("gst-launch-1.0").args(arguments.split(' ')))))
     };
-    let frames = (BUDGET / expected).clamp(6.0, 200.0) as usize;
+    let frames = (4.0 * BUDGET / expected).clamp(6.0, 200.0) as usize;
     // The first run also scans the plugin.
     let short = time(2).min(time(2));
-    (time(2 + frames) - short) / frames as f64
+    (time(2 + frames).min(time(2 + frames)) - short) / frames as f64
 }

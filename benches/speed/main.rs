@@ -13,6 +13,8 @@ use self::support::Format;
 const USAGE: &str = "Usage: make bench [ARGS=\"WORD...\"] [SCENE=FILE] [INSERT=FILE]
 Times the jobs whose names have all the words. The files replace the sample photographs.";
 
+/// The columns take turns and each keeps its best, so that a busy spell does not skew their ratios.
+const ROUNDS: usize = 4;
 const FULL_HD: (usize, usize) = (1920, 1080);
 const FORMATS: [Format; 5] =
     [Format::Rgbx, Format::Rgb, Format::Nv12, Format::I42210le, Format::V210];
@@ -65,17 +67,18 @@ fn main() {
         if !words.iter().all(|word| name.contains(word)) {
             continue;
         }
-        let mut time = |element: &str, format, size| {
-            through_appsrc(element, &footage.inputs(side, format, size))
-        };
-        let mut times = FORMATS.map(|format| time(element, format, FULL_HD)).to_vec();
-        times.extend([(640, 360), (3840, 2160)].map(|size| time(element, Format::Nv12, size)));
-        times.push(time(&format!("{element} n-threads=1"), Format::Nv12, FULL_HD));
-        times.push(through_gst_launch(
-            element,
-            &footage.inputs(side, Format::Nv12, FULL_HD),
-            times[2],
-        ));
+        let alone = format!("{element} n-threads=1");
+        let mut columns = FORMATS.map(|format| (element, format, FULL_HD)).to_vec();
+        columns.extend([(640, 360), (3840, 2160)].map(|size| (element, Format::Nv12, size)));
+        columns.push((&alone, Format::Nv12, FULL_HD));
+        let mut times = vec![f64::MAX; columns.len() + 1];
+        for _ in 0..ROUNDS {
+            for (best, &(element, format, size)) in times.iter_mut().zip(&columns) {
+                *best = best.min(through_appsrc(element, &footage.inputs(side, format, size)));
+            }
+        }
+        times[columns.len()] =
+            through_gst_launch(element, &footage.inputs(side, Format::Nv12, FULL_HD), times[2]);
         let cell = |ms: &f64| format!(" {ms:.*} |", usize::from(*ms < 30.0));
         println!("{name}{}", times.iter().map(cell).collect::<String>());
     }
