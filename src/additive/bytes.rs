@@ -2,10 +2,10 @@
 //!
 //! In 8 bits the floor and the ceiling are tables, so this costs about as much as a plain blend.
 
-use super::{Display, Solution};
+use super::{Aim, Display};
 use crate::maths::lerp;
 use crate::maths::simd::*;
-use crate::picture::{Picture, Rect};
+use crate::picture::Picture;
 
 /// Bits after the point in the target.
 const FRACTION: u32 = 6;
@@ -59,19 +59,11 @@ impl ByteDisplay {
         (!display.is_tinted()).then_some(Self { floor, ceiling })
     }
 
-    /// Replaces row `y` of a scene by the view of it. `solution` must have been widened to `frame`.
+    /// Replaces row `y` of a scene by the view of it. `aim` must cover the frame.
     /// `spare` marks the byte of each pixel that is not a colour.
-    pub fn show(
-        &self,
-        solution: &Solution,
-        frame: Rect,
-        y: usize,
-        spare: u32,
-        scene: &mut [u8],
-        proposal: &[u8],
-    ) {
-        let (above, below, t) = solution.offsets.rows_around(y, frame.height);
-        let gain = (solution.gain * Solution::GAIN_STEPS).round() as u16;
+    pub fn show(&self, aim: &Aim, y: usize, spare: u32, scene: &mut [u8], proposal: &[u8]) {
+        let (above, below, t) = aim.offsets.rows_around(y, aim.area.height);
+        let gain = (aim.gain * Aim::GAIN_STEPS).round() as u16;
         dispatch!(level(), simd => self.show_row(simd, gain, (above, below, t), spare, scene, proposal));
     }
 
@@ -136,8 +128,8 @@ impl ByteDisplay {
             offsets.min(1.0).mul_add(255.0 * UNIT, (3 << 22) as f32 + UNIT / 2.0).bitcast();
         let offsets: S::i16s = ((offsets & 0xffff) | (offsets << 16)).bitcast();
         let wanted: S::u16s = S::u8s::from_slice(simd, proposal).bitcast();
-        let even = aim::<S>(wanted & 0xff, gain, offsets);
-        let target: S::u8s = (even | (aim::<S>(wanted >> 8, gain, offsets) << 8)).bitcast();
+        let even = target_of::<S>(wanted & 0xff, gain, offsets);
+        let target: S::u8s = (even | (target_of::<S>(wanted >> 8, gain, offsets) << 8)).bitcast();
 
         let codes = S::u8s::from_slice(simd, scene);
         let (run, within) = (codes >> 4, codes & 15);
@@ -151,7 +143,7 @@ impl ByteDisplay {
 }
 
 #[inline(always)]
-fn aim<S: Simd>(proposal: S::u16s, gain: u16, offsets: S::i16s) -> S::i16s {
+fn target_of<S: Simd>(proposal: S::u16s, gain: u16, offsets: S::i16s) -> S::i16s {
     let scaled: S::i16s = ((proposal * gain) >> (8 - FRACTION)).bitcast();
     ((scaled + offsets) >> FRACTION).max(0).min(255)
 }

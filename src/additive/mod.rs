@@ -15,7 +15,7 @@ pub use self::bounds::Bounds;
 pub use self::bytes::ByteDisplay;
 pub use self::display::{Display, View};
 pub use self::samples::{Fit, Samples};
-pub use self::solution::Solution;
+pub use self::solution::{Aim, Solution};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Objective {

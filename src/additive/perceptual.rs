@@ -56,7 +56,7 @@ pub fn solve(samples: &Samples) -> Solution {
         .map(|(_, cost)| ((least - cost) / (GAIN_SOFTNESS * least + 1e-4)).exp())
         .collect();
     let total: f32 = shares.iter().sum();
-    let mut solution = Solution::new(0.0, Plane::filled(grid.width, grid.height, 0.0));
+    let mut solution = Solution { gain: 0.0, offsets: Plane::filled(grid.width, grid.height, 0.0) };
     for (((offsets, _), gain), share) in candidates.iter().zip(GAINS).zip(shares) {
         solution.gain += gain * share / total;
         solution.offsets.combine([offsets], |sum, [level]| {

@@ -107,9 +107,9 @@ impl Samples {
     pub fn fit(&self, solution: &Solution) -> Fit {
         let bounds = self.proposal.bounds();
         let mut seen = self.proposal.clone();
-        let solution = solution.widened(bounds.width);
+        let aim = solution.over(bounds);
         for row in bounds.tiles(bounds.width, 1) {
-            solution.apply(bounds, bounds, row, seen.row_mut(row.y));
+            aim.apply(bounds, row, seen.row_mut(row.y));
         }
         let mut missed = Plane::filled(bounds.width, bounds.height, 0.0);
         let mut error = 0.0;
@@ -160,7 +160,8 @@ impl Stretch {
         let mut values = Plane::scratch(weights.width(), weights.height());
         values.combine(planes, |_, samples| value(samples));
         let covered = values[weights.iter().position(|&weight| weight > 0.0).unwrap_or(0)];
-        values.combine([weights], |value, [weight]| if weight > 0.0 { value } else { covered });
+        values
+            .combine([weights], move |value, [weight]| if weight > 0.0 { value } else { covered });
         let (low, high) = values.range();
         match high - low > 1e-4 {
             true => Self { low, scale: (high - low).recip() },

@@ -9,8 +9,14 @@ pub struct Solution {
     pub gain: f32,
     /// A coarse grid, stretched over the item.
     pub offsets: Plane,
-    /// Known only once it is widened.
-    is_identity: bool,
+}
+
+/// A solution in its place on a picture, ready to turn rows of the proposal into the target.
+pub struct Aim {
+    pub area: Rect,
+    pub(super) gain: f32,
+    /// The grid's rows, at the area's width.
+    pub(super) offsets: Plane,
 }
 
 impl Default for Solution {
@@ -20,15 +26,8 @@ impl Default for Solution {
 }
 
 impl Solution {
-    /// The gain is applied in steps of one over this, which 8-bit arithmetic can follow exactly.
-    pub(super) const GAIN_STEPS: f32 = 256.0;
-
-    pub fn new(gain: f32, offsets: Plane) -> Self {
-        Self { gain, offsets, is_identity: false }
-    }
-
     pub fn uniform(gain: f32, offset: f32) -> Self {
-        Self::new(gain, Plane::filled(1, 1, offset))
+        Self { gain, offsets: Plane::filled(1, 1, offset) }
     }
 
     pub fn mean_offset(&self) -> f32 {
@@ -44,31 +43,36 @@ impl Solution {
             .combine([&previous_offsets], |offset, [previous]| lerp(offset, previous, weight));
     }
 
-    /// The same, ready to be applied to an item of this width.
-    pub fn widened(&self, width: usize) -> Self {
-        Self {
-            gain: (self.gain * Self::GAIN_STEPS).round() / Self::GAIN_STEPS,
-            offsets: self.offsets.stretched(width, self.offsets.height()),
-            is_identity: self.gain == 1.0 && self.offsets.range() == (0.0, 0.0),
+    pub fn over(&self, area: Rect) -> Aim {
+        Aim {
+            area,
+            gain: (self.gain * Aim::GAIN_STEPS).round() / Aim::GAIN_STEPS,
+            offsets: self.offsets.stretched(area.width, self.offsets.height()),
         }
     }
+}
 
-    /// Turns the proposal into the target where `run`, which is one row, meets `part` of `item`.
-    /// It must have been widened to the item.
-    pub fn apply(&self, item: Rect, part: Rect, run: Rect, proposal: [&mut [f32]; 3]) {
-        let shared = part.intersection(run);
-        if shared.is_empty() || self.is_identity {
+impl Aim {
+    /// The gain is applied in steps of one over this, which 8-bit arithmetic can follow exactly.
+    pub(super) const GAIN_STEPS: f32 = 256.0;
+
+    /// Changes `proposal`, which is the one row `run`, where it lies `within` a part of the picture.
+    pub fn apply(&self, within: Rect, run: Rect, proposal: [&mut [f32]; 3]) {
+        let shared = self.area.intersection(within).intersection(run);
+        if shared.is_empty() {
             return;
         }
-        let (above, below, t) = self.offsets.rows_around(run.y - item.y, item.height);
-        let [above, below] = [above, below].map(|row| &row[shared.within(item).columns()]);
+        let (above, below, t) = self.offsets.rows_around(run.y - self.area.y, self.area.height);
+        let [above, below] = [above, below].map(|row| &row[shared.within(self.area).columns()]);
+        let [r, g, b] = proposal.map(|row| &mut row[shared.within(run).columns()]);
         let gain = self.gain;
         vectorised!({
-            for row in proposal {
-                let row = &mut row[shared.within(run).columns()];
-                for ((value, &above), &below) in row.iter_mut().zip(above).zip(below) {
-                    *value = gain * *value + lerp(above, below, t);
-                }
+            let (gain, t) = (gain, t);
+            for (((r, g), b), (&above, &below)) in
+                r.iter_mut().zip(g).zip(b).zip(above.iter().zip(below))
+            {
+                let offset = lerp(above, below, t);
+                [*r, *g, *b] = [gain * *r + offset, gain * *g + offset, gain * *b + offset];
             }
         });
     }

@@ -32,7 +32,7 @@ pub fn ramp(value: f32, low: f32, high: f32) -> f32 {
 #[inline(always)]
 pub fn interpolate(points: &[f32], at: f32) -> f32 {
     let place = at.clamp(0.0, 1.0) * (points.len() - 1) as f32;
-    let first = (place as usize).min(points.len() - 2);
+    let first = (place as u32 as usize).min(points.len() - 2);
     lerp(points[first], points[first + 1], place - first as f32)
 }
 

@@ -1,9 +1,12 @@
 //! Linear filters on planes. Edges are mirrored.
 
-use super::Plane;
+use super::plane::{Plane, for_each_run};
 use crate::maths::buffer::Buffer;
 use crate::maths::reflect;
 use crate::maths::simd::*;
+
+/// Rows that are padded at a time, and stay in the cache.
+const BAND: usize = 40;
 
 /// Weights that sum to 1, out to three standard deviations.
 pub fn gaussian(sigma: f32) -> Vec<f32> {
@@ -85,22 +88,26 @@ impl Plane {
     /// Filters with a square kernel of odd side. Its zeros cost nothing.
     pub fn convolved(&self, kernel: &Self) -> Self {
         let (side, radius, width) = (kernel.width(), kernel.width() / 2, self.width());
-        let padded = Self::from_rows(width + 2 * radius, self.height(), |y, out| {
-            out[radius..radius + width].copy_from_slice(self.row(y));
-            mirror_margins(out, radius);
-        });
+        let stride = width + 2 * radius;
         let taps = kernel.iter().enumerate().filter(|(_, weight)| **weight != 0.0);
-        let taps: Vec<_> = taps
-            .map(|(index, &weight)| {
-                (index % side, (index / side) as isize - radius as isize, weight)
-            })
-            .collect();
-        Self::from_rows(width, self.height(), |y, out| {
-            let term = |&(x, dy, weight)| {
-                (&padded.row(reflect(y as isize + dy, self.height()))[x..], weight)
-            };
-            weighted_sum(&taps.iter().map(term).collect::<Vec<_>>(), out);
-        })
+        let taps: Vec<_> =
+            taps.map(|(index, &weight)| (index / side * stride + index % side, weight)).collect();
+        let mut result = Self::scratch(width, self.height());
+        for_each_run(&mut result, BAND * width, &|band, out| {
+            let mut padded = Buffer::scratch((out.len() / width + 2 * radius) * stride);
+            for (y, row) in (band * BAND..).zip(padded.chunks_mut(stride)) {
+                let source = self.row(reflect(y as isize - radius as isize, self.height()));
+                row[radius..radius + width].copy_from_slice(source);
+                mirror_margins(row, radius);
+            }
+            let mut terms = Vec::with_capacity(taps.len());
+            for (y, out) in out.chunks_mut(width).enumerate() {
+                terms.clear();
+                terms.extend(taps.iter().map(|&(at, weight)| (&padded[y * stride + at..], weight)));
+                weighted_sum(&terms, out);
+            }
+        });
+        result
     }
 }
 

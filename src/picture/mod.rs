@@ -5,13 +5,15 @@ pub mod filter;
 mod plane;
 mod rect;
 pub mod regions;
+mod run;
 pub mod transfer;
 
 use rayon::prelude::*;
 
 pub use self::plane::Plane;
 pub use self::rect::Rect;
-use self::transfer::Transfer;
+pub use self::run::Run;
+
 use crate::maths::lerp;
 
 /// BT.709 weights, for where one brightness must stand for a colour.
@@ -137,44 +139,14 @@ impl Picture {
         }
     }
 
-    /// From code values to light.
-    pub fn decode(&mut self, transfer: Transfer) {
-        self.for_each_run(plane::JOB, &|_, runs| {
-            runs.into_iter().for_each(|run| transfer.decode_all(run))
-        });
-    }
-
-    /// From light to code values.
-    pub fn encode(&mut self, transfer: Transfer) {
-        self.for_each_run(plane::JOB, &|_, runs| {
-            runs.into_iter().for_each(|run| transfer.encode_all(run))
-        });
-    }
-
     pub fn clamp(&mut self) {
         for plane in &mut self.planes {
             plane.combine([], |value, []| value.clamp(0.0, 1.0));
         }
     }
 
-    /// Maps every colour by three rows, each of three weights and an offset.
-    pub fn transform(&mut self, rows: &[[f32; 4]; 3]) {
-        let rows = *rows;
-        self.map_colours(move |[r, g, b]| {
-            let dot = |row: &[f32; 4]| row[0] * r + row[1] * g + row[2] * b + row[3];
-            [dot(&rows[0]), dot(&rows[1]), dot(&rows[2])]
-        });
-    }
-
-    pub fn map_colours(&mut self, map: impl Fn([f32; 3]) -> [f32; 3] + Copy + Sync) {
-        self.for_each_run(plane::JOB, &|_, [r, g, b]| {
-            crate::maths::simd::vectorised!({
-                // A copy of its own, which no store can change.
-                let own = map;
-                for ((r, g), b) in r.iter_mut().zip(g.iter_mut()).zip(b.iter_mut()) {
-                    [*r, *g, *b] = own([*r, *g, *b]);
-                }
-            })
-        });
+    /// Has `steps` change the pixels in runs so short that they stay in the first-level cache.
+    pub fn in_runs(&mut self, steps: &(dyn Fn(&mut Run) + Sync)) {
+        self.for_each_run(run::LEN, &|_, run| steps(&mut Run(run)));
     }
 }

@@ -7,10 +7,13 @@ use rayon::prelude::*;
 use super::Rect;
 use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::lerp;
-use crate::maths::simd::vectorised;
+use crate::maths::simd::{prefetch, vectorised};
 
 /// Samples that are worth handing to another thread.
 pub(super) const JOB: usize = 1 << 15;
+
+/// Samples that a loop asks for before it needs them.
+const AHEAD: usize = 512;
 
 /// Rows of floats with no padding between them.
 pub struct Plane {
@@ -98,19 +101,23 @@ impl Plane {
     pub fn combine<const N: usize>(
         &mut self,
         others: [&Self; N],
-        f: impl Fn(f32, [f32; N]) -> f32 + Sync,
+        f: impl Fn(f32, [f32; N]) -> f32 + Copy + Sync,
     ) {
         for_each_run(self, JOB, &|job, samples| {
             let others =
                 others.map(|other| other[job * JOB..][..samples.len()].as_chunks::<LINE>());
             let (lines, rest) = samples.as_chunks_mut::<LINE>();
             vectorised!({
+                // With `f`'s values at hand, a choice between them needs no branch.
+                let own = f;
                 for (index, line) in lines.iter_mut().enumerate() {
+                    // This also keeps the compiler from vectorising across lines, with gathers.
+                    prefetch(line.as_ptr().wrapping_add(AHEAD));
                     let others: [&[f32; LINE]; N] = std::array::from_fn(|n| &others[n].0[index]);
                     // Through a copy, or each store might change what `f` has borrowed.
                     let mut copy = *line;
                     for (at, sample) in copy.iter_mut().enumerate() {
-                        *sample = f(*sample, std::array::from_fn(|n| others[n][at]));
+                        *sample = own(*sample, std::array::from_fn(|n| others[n][at]));
                     }
                     *line = copy;
                 }
@@ -121,8 +128,13 @@ impl Plane {
         });
     }
 
+    /// Undoes a multiplication by `alpha`. Where that is zero, so is the result.
+    pub fn divide_by(&mut self, alpha: &Self) {
+        self.combine([alpha], |value, [alpha]| if alpha > 0.0 { value / alpha } else { 0.0 });
+    }
+
     /// The sum over all samples of a function of that sample in each of `planes`.
-    pub fn sum_of<const N: usize>(planes: [&Self; N], f: impl Fn([f32; N]) -> f32) -> f64 {
+    pub fn sum_of<const N: usize>(planes: [&Self; N], f: impl Fn([f32; N]) -> f32 + Sync) -> f64 {
         const LANES: usize = 32;
         let len = planes[0].len();
         let block_sum = |start: usize| {
@@ -142,7 +154,10 @@ impl Plane {
             let rest = (0..rest[0].len()).map(|i| f(rest.map(|samples| samples[i])));
             sums.into_iter().chain(rest).map(f64::from).sum::<f64>()
         };
-        (0..len).step_by(256 * LANES).map(block_sum).sum()
+        let run_sum = |run: usize| {
+            (run * JOB..len.min((run + 1) * JOB)).step_by(256 * LANES).map(block_sum).sum::<f64>()
+        };
+        sum_of_runs(len.div_ceil(JOB), &run_sum)
     }
 
     pub fn sum(&self) -> f32 {
@@ -231,11 +246,23 @@ impl Plane {
 }
 
 /// Not generic, so that rayon's machinery is compiled once and not for each caller.
-fn for_each_run(samples: &mut [f32], len: usize, work: &(dyn Fn(usize, &mut [f32]) + Sync)) {
+pub(super) fn for_each_run(
+    samples: &mut [f32],
+    len: usize,
+    work: &(dyn Fn(usize, &mut [f32]) + Sync),
+) {
     let work = |(index, run)| work(index, run);
     match samples.len() {
         ..=JOB => samples.chunks_mut(len).enumerate().for_each(work),
         _ => samples.par_chunks_mut(len).with_min_len(JOB.div_ceil(len)).enumerate().for_each(work),
+    }
+}
+
+/// The runs are added in order, so that threads cannot change the result.
+fn sum_of_runs(count: usize, run_sum: &(dyn Fn(usize) -> f64 + Sync)) -> f64 {
+    match count {
+        ..=8 => (0..count).map(run_sum).sum(),
+        _ => (0..count).into_par_iter().map(run_sum).collect::<Vec<_>>().iter().sum(),
     }
 }
 

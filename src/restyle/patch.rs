@@ -63,6 +63,8 @@ pub struct Style {
 pub struct Sample<'a> {
     pub picture: &'a Picture,
     pub weights: Option<&'a Plane>,
+    /// The sum of the weights.
+    pub pixels: f32,
 }
 
 impl Patch {
@@ -86,11 +88,13 @@ impl Patch {
         surroundings: Option<&'a Plane>,
     ) -> (Sample<'a>, Sample<'a>) {
         let weights = self.matte.as_ref().filter(|_| self.scope != Scope::Frame);
-        let look = match reference {
-            Reference::Style(style) => style.sample(),
-            _ => Sample { picture: &self.camera, weights: surroundings.or(weights) },
+        let content = Sample::new(self.overlay(), weights);
+        let look = match (reference, surroundings) {
+            (Reference::Style(style), _) => Sample::new(&style.picture, style.alpha.as_ref()),
+            (_, Some(_)) => Sample::new(&self.camera, surroundings),
+            (_, None) => Sample { picture: &self.camera, ..content },
         };
-        (Sample { picture: self.overlay(), weights }, look)
+        (content, look)
     }
 
     /// Restyled content, as it should go out.
@@ -120,26 +124,24 @@ impl Patch {
     }
 }
 
-impl Style {
-    pub fn sample(&self) -> Sample<'_> {
-        Sample { picture: &self.picture, weights: self.alpha.as_ref() }
-    }
-}
-
-impl Sample<'_> {
-    pub fn pixels(&self) -> f32 {
-        self.weights.map_or(self.picture.bounds().area() as f32, Plane::sum)
+impl<'a> Sample<'a> {
+    pub fn new(picture: &'a Picture, weights: Option<&'a Plane>) -> Self {
+        Self {
+            picture,
+            weights,
+            pixels: weights.map_or(picture.bounds().area() as f32, Plane::sum),
+        }
     }
 
     /// From 0, for too few pixels to take statistics from, to 1.
     pub fn sufficiency(&self) -> f32 {
-        ramp(self.pixels(), 24.0, 256.0)
+        ramp(self.pixels, 24.0, 256.0)
     }
 
     /// Colours and weights of at most about `most` of the pixels that count, spread evenly.
     pub fn colours(&self, most: usize) -> impl Iterator<Item = ([f32; 3], f32)> + Clone {
         let (width, height) = (self.picture.width(), self.picture.height());
-        let step = (self.pixels() / most as f32).sqrt().ceil().max(1.0) as usize;
+        let step = (self.pixels / most as f32).sqrt().ceil().max(1.0) as usize;
         let rows =
             (step / 2..height.max(step / 2 + 1)).step_by(step).map(move |y| y.min(height - 1));
         // Each row starts elsewhere, so that upright stripes cannot hide.

@@ -84,8 +84,10 @@ pub(super) struct Conversion {
 
 impl Conversion {
     pub fn apply(&self, picture: &mut Picture) {
-        picture.decode(self.from);
-        picture.transform(&self.rows);
-        picture.encode(self.to);
+        picture.in_runs(&|run| {
+            run.decode(self.from);
+            run.transform(&self.rows);
+            run.encode(self.to);
+        });
     }
 }

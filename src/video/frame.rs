@@ -187,7 +187,8 @@ impl FrameMut<'_> {
                 strides: self.strides,
             })
             .collect();
-        bands.into_par_iter().for_each(|mut band| work(&mut band));
+        // One at a time, since a few of them may hold all the work.
+        bands.into_par_iter().with_max_len(1).for_each(|mut band| work(&mut band));
     }
 
     /// Writes the part of `picture`, which lies at `area`, that these rows hold.

@@ -228,11 +228,11 @@ impl<'a> Layer<'a> {
         if let Some(alpha) = &alpha {
             let multiplied = self.premultiplied || !self.is_exact();
             for plane in &mut colour.planes {
-                plane.combine([alpha], |value, [alpha]| match (alpha > 0.0, multiplied) {
-                    (true, true) => value / alpha,
-                    (true, false) => value,
-                    (false, _) => 0.0,
-                });
+                match multiplied {
+                    true => plane.divide_by(alpha),
+                    false => plane
+                        .combine([alpha], |value, [alpha]| if alpha > 0.0 { value } else { 0.0 }),
+                }
             }
         }
         if let Some(conversion) = &self.conversion {

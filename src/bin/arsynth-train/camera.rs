@@ -96,7 +96,7 @@ impl Camera {
             });
             plane
         });
-        picture.transform(&self.matrix);
+        picture.in_runs(&|run| run.transform(&self.matrix));
         if self.bayer {
             picture = demosaiced(&picture);
         }

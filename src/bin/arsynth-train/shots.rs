@@ -93,12 +93,13 @@ fn rendered(insert: &Picture, rng: &mut StdRng) -> Picture {
     let (dark, bright) =
         (1.0 + sometimes(rng, 0.7, -0.25..0.45), 1.0 + sometimes(rng, 0.7, -0.6..0.25));
     let (middle, width) = (rng.random_range(0.3..0.75), rng.random_range(0.1..0.4));
-    picture.map_colours(move |colour| {
+    let saturate = move |colour: [f32; 3]| {
         let grey = colour.iter().sum::<f32>() / 3.0;
         colour.map(|value| {
             lerp(grey, value, lerp(dark, bright, ramp(grey, middle - width, middle + width)))
         })
-    });
+    };
+    picture.in_runs(&|run| run.map_colours(saturate));
     picture.clamp();
     picture
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::proposal::{Generator, Proposal};
 use super::settings::Settings;
-use super::view::{Optics, Solved, show};
+use super::view::{Optics, show};
 use crate::additive::{Display, Fit, Objective, Samples, Solution};
 use crate::elements::device::Device;
 use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
@@ -32,6 +32,12 @@ struct History {
 struct Item {
     proposal: CutDetector,
     solution: Option<Solution>,
+}
+
+struct Solved {
+    area: Rect,
+    solution: Solution,
+    samples: Samples,
 }
 
 impl Synthesis {
@@ -72,7 +78,8 @@ impl Effect for Synthesis {
             .as_ref()
             .map_or_else(Vec::new, |proposal| history.solve(frame, proposal, &display, &settings));
         let optics = Optics::new(display, inputs.format.step(), self.optics.take());
-        show(frame, proposal.as_ref(), &items, self.optics.insert(optics), &settings);
+        let aims: Vec<_> = items.iter().map(|item| item.solution.over(item.area)).collect();
+        show(frame, proposal.as_ref(), &aims, self.optics.insert(optics), &settings);
         Ok(Box::new(move || stats(&items, cut)))
     }
 
@@ -103,7 +110,7 @@ impl History {
                 solution.smooth(previous, settings.smoothing as f32);
             }
             item.solution = Some(solution.clone());
-            Solved { area: *area, samples, solution: solution.widened(area.width) }
+            Solved { area: *area, samples, solution }
         };
         self.items.follow(&proposal.items, |_| false).iter_mut().map(solve).collect()
     }

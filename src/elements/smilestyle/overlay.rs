@@ -91,12 +91,7 @@ impl<'a> Overlay<'a> {
                 let Cutout { mut colour, alpha } = render.read(area);
                 let key = mask.as_ref().map(|mask| mask.read_alpha(area));
                 if let Some(key) = key.as_ref().filter(|_| *premultiplied_by_mask) {
-                    for plane in &mut colour.planes {
-                        plane.combine(
-                            [key],
-                            |value, [key]| if key > 0.0 { value / key } else { 0.0 },
-                        );
-                    }
+                    colour.planes.iter_mut().for_each(|plane| plane.divide_by(key));
                 }
                 (Some(colour), product(alpha, key))
             }

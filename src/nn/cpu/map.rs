@@ -10,6 +10,7 @@ use super::direct::Direct;
 use super::narrow::Narrow;
 use super::pointwise::{self, Pointwise};
 use super::ring::Ring;
+use super::shorts::Shorts;
 use super::winograd::Winograd;
 use crate::maths::buffer::{Buffer, LINE};
 use crate::picture::Picture;
@@ -33,6 +34,7 @@ pub(super) enum Source<'a> {
     Pointwise(Box<Map<'a>>, Arc<Pointwise>),
     Mix(Box<[Map<'a>; 2]>, f32),
     Kept(Arc<Ring>),
+    Shortened(Arc<Shorts>),
 }
 
 impl Map<'_> {
@@ -74,13 +76,16 @@ impl Map<'_> {
         }
     }
 
+    fn ring(&self) -> Option<&Ring> {
+        match &self.source {
+            Source::Winograd(_, _, ring) => Some(ring),
+            Source::Kept(ring) => Some(ring),
+            _ => None,
+        }
+    }
+
     fn stored(&self, y: usize, columns: &Range<usize>) -> Option<&[f32]> {
-        let row = match &self.source {
-            Source::Winograd(_, _, ring) => ring.row(y),
-            Source::Kept(ring) => ring.row(y),
-            _ => return None,
-        };
-        Some(&row[columns.start * self.pitch()..columns.end * self.pitch()])
+        Some(&self.ring()?.row(y)[columns.start * self.pitch()..columns.end * self.pitch()])
     }
 
     /// Part of a row: where it is stored, or else computed into `out` with the help of `spare`.
@@ -97,6 +102,7 @@ impl Map<'_> {
         let out = &mut out[..columns.len() * self.pitch()];
         match &self.source {
             Source::Direct(picture, layer) => layer.run(picture, y, columns, out, spare),
+            Source::Shortened(shorts) => shorts.read(y, columns.start, out),
             Source::Pointwise(input, layer) => {
                 let (held, spare) = spare.split_at_mut(out.len());
                 layer.run(input.read(y, columns, held, spare), out);
@@ -139,7 +145,7 @@ impl<'m, const N: usize> Window<'m, N> {
     pub fn new(map: &'m Map, widest: usize) -> Self {
         let spare = map.spare_len(widest);
         // The extra line keeps the rows in different sets of the cache.
-        let slot_len = if spare == 0 { 0 } else { widest * map.pitch() + LINE };
+        let slot_len = if map.ring().is_some() { 0 } else { widest * map.pitch() + LINE };
         let memory = Buffer::scratch(N * slot_len + spare);
         Self { map, held: [None; N], slot_len, memory }
     }

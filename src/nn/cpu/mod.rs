@@ -9,6 +9,7 @@ mod moments;
 mod narrow;
 mod pointwise;
 mod ring;
+mod shorts;
 #[cfg(test)]
 mod tests;
 mod winograd;
@@ -23,6 +24,7 @@ use self::map::{Map, Source, Window};
 use self::narrow::Narrow;
 use self::pointwise::Pointwise;
 use self::ring::Ring;
+use self::shorts::Shorts;
 use self::winograd::Winograd;
 use super::engine::Result;
 use super::{Engine, Layer, Resample};
@@ -32,12 +34,15 @@ use crate::picture::{Picture, Plane};
 
 /// Rows that one job covers.
 const BAND: usize = 24;
-/// Bytes of whole feature maps to hold: one of a 4K frame at depth 2. Others are computed twice.
+/// Bytes of whole feature maps to hold: two of a 4K frame at depth 2, in 16 bits.
+/// Others are computed twice.
 const KEEP_BYTES: usize = 1200 << 20;
 
 pub struct Cpu {
     level: Level,
-    kept: RefCell<Vec<(Weak<Ring>, usize)>>,
+    keep_bytes: usize,
+    /// The maps that are held, and their bytes.
+    kept: RefCell<Vec<(Weak<dyn Send + Sync>, usize)>>,
 }
 
 pub struct CpuLayer {
@@ -59,7 +64,7 @@ impl Default for Cpu {
 
 impl Cpu {
     pub fn new(level: Level) -> Self {
-        Self { level, kept: RefCell::default() }
+        Self { level, keep_bytes: KEEP_BYTES, kept: RefCell::default() }
     }
 
     fn kernel(&self, layer: &Layer) -> Kernel {
@@ -127,19 +132,28 @@ impl Engine for Cpu {
     }
 
     fn keep<'a>(&self, mut map: Self::Map<'a>) -> Map<'a> {
-        let bytes = map.width * map.height * map.pitch() * size_of::<f32>();
+        let bytes_at = |floats: usize| map.width * map.height * floats * size_of::<f32>();
+        // Feedback needs two maps.
+        let is_large = 2 * bytes_at(map.pitch()) > self.keep_bytes;
+        let bytes = bytes_at(if is_large { Shorts::stride(map.pitch()) } else { map.pitch() });
         let mut kept = self.kept.borrow_mut();
-        kept.retain(|(ring, _)| ring.strong_count() > 0);
-        let fits = bytes + kept.iter().map(|(_, bytes)| bytes).sum::<usize>() <= KEEP_BYTES;
+        kept.retain(|(values, _)| values.strong_count() > 0);
+        let fits = bytes + kept.iter().map(|(_, bytes)| bytes).sum::<usize>() <= self.keep_bytes;
         // Anything but a Winograd layer is quicker to compute again than to fetch from memory.
-        if fits && matches!(map.source, Source::Winograd(..)) {
-            map.open(map.height);
-            map.advance(map.height);
-            if let Source::Winograd(_, _, ring) = &mut map.source {
-                let ring = Arc::new(std::mem::take(ring));
-                kept.push((Arc::downgrade(&ring), bytes));
-                map.source = Source::Kept(ring);
-            }
+        if !fits || !matches!(map.source, Source::Winograd(..)) {
+            return map;
+        }
+        if is_large {
+            let shorts = Arc::new(Shorts::of(map.clone()));
+            kept.push((Arc::<Shorts>::downgrade(&shorts), bytes));
+            return Map { source: Source::Shortened(shorts), ..map };
+        }
+        map.open(map.height);
+        map.advance(map.height);
+        if let Source::Winograd(_, _, ring) = &mut map.source {
+            let ring = Arc::new(std::mem::take(ring));
+            kept.push((Arc::<Ring>::downgrade(&ring), bytes));
+            map.source = Source::Kept(ring);
         }
         map
     }

@@ -232,3 +232,18 @@ fn neither_threads_nor_keeping_change_a_bit() {
     };
     assert!(result(1, false) == result(5, true));
 }
+
+#[test]
+fn a_map_too_large_for_floats_is_kept_to_fifteen_bits() {
+    let (picture, layers) = (noise(61, 75), autoencoder());
+    let floats = 31 * 38 * 32 * size_of::<f32>();
+    let cpu = Cpu { keep_bytes: floats * 9 / 8, ..Cpu::default() };
+    let exact = run(&cpu, cpu.upload(&picture).unwrap(), &layers[..3]);
+    let [first, second, third] = [(); 3].map(|()| cpu.keep(exact.clone()));
+    assert!(matches!(second.source, Source::Shortened(_)));
+    assert!(matches!(third.source, Source::Winograd(..)));
+    for (got, wanted) in values(first).concat().iter().zip(values(exact).concat()) {
+        let step = wanted.iter().fold(0.0, |most, value| value.abs().max(most)) / 32_767.0;
+        assert!(got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() <= 0.51 * step));
+    }
+}

@@ -14,6 +14,7 @@ mod turns;
 pub use self::detail::{CompactNetwork, RIDGE};
 pub use self::lens::Shape;
 pub use self::tone::Tone;
+use self::tracker::{Followed, Sight};
 pub use self::tracker::{Report, Tracker};
 use super::{Feedback, Patch, Reference, Sample, Scope};
 use crate::maths::ramp;
@@ -51,66 +52,36 @@ pub fn restyle(
     options: Options,
     tracker: &mut Tracker,
 ) -> Result<Picture, EngineError> {
-    let mut amounts = options.amounts;
-    if matches!(reference, Reference::Beneath) {
-        amounts.strength *= unlikeness(&patch);
-    }
+    let amounts = options.amounts.called_for(&patch, reference);
     if amounts.strength == 0.0 {
         return Ok(patch.plain());
     }
-    if matches!(reference, Reference::Surroundings) {
-        // What surrounds an overlay says nothing about its colours.
-        (amounts.tone, amounts.detail) = (0.0, 0.0);
-    }
+    let options =
+        Options { amounts, network: options.network.filter(|_| amounts.detail > 0.0), ..options };
     patch.prepare();
     let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
     let (content, real) = patch.samples(reference, surroundings.as_ref());
-    let weights = content.weights;
-    let unlit = matches!(reference, Reference::Beneath)
-        .then(|| tracker.without_lamps(real.picture))
-        .flatten();
+    let unlit = tracker.without_lamps(real.picture, reference);
     let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
+    let sight = Sight { content, real, steady, reference, area: patch.area };
 
-    let network = options.network.filter(|_| amounts.detail > 0.0);
-    tracker.turns.advance(content.pixels(), options.is_odd_frame);
-    // The match has steps for one thread only, so the camera's features are measured beside it.
-    let eager = network.filter(|_| tracker.expects_features(reference, options.hold));
-    let (mut matched, Options { hold, time, .. }) = (None, options);
-    let seen = rayon::in_place_scope(|scope| {
-        scope.spawn(|_| {
-            let frame = tracker.observe(
-                content,
-                [real, steady],
-                reference,
-                patch.area,
-                amounts,
-                (time, hold),
-            );
-            let lens = tracker.lens(amounts.blur * amounts.strength);
-            let picture = lens.apply(content.picture);
-            tracker.match_tone(Sample { picture: &picture, weights }, frame);
-            matched = Some((frame, lens, picture));
-        });
-        eager.map(|network| network.measure(steady)).transpose()
-    })?;
-    let (frame, lens, mut picture) = matched.expect("the scope waits for its job");
-
-    let (tone, area) = (tracker.tone(), patch.area);
+    let Followed { lens, mut picture, frame } = tracker.follow(sight, options)?;
+    let tone = tracker.tone();
     let grain = tracker.grain(&lens, &tone);
     let film = |picture: &mut Picture, [of_tone, of_grain]: [f32; 2]| {
         tone.scaled(of_tone).apply(picture);
-        grain.add(picture, area, options.grain_seed, of_grain);
+        grain.add(picture, sight.area, options.grain_seed, of_grain);
     };
     let wanted = [amounts.tone, amounts.grain].map(|amount| amount * amounts.strength);
     let detail = amounts.detail * amounts.strength * tracker.trust();
-    let network = network.filter(|_| detail > 0.0);
+    let network = options.network.filter(|_| detail > 0.0);
     // The network sees the whole match, or it would take the camera's grain for missing detail.
     let mut in_full = (network.is_some() && wanted != [1.0; 2]).then(|| picture.clone());
     in_full.iter_mut().for_each(|picture| film(picture, [1.0; 2]));
     film(&mut picture, wanted);
     if let Some(network) = network {
-        let filmed = Sample { picture: in_full.as_ref().unwrap_or(&picture), weights };
-        let change = tracker.change(network, filmed, (steady, seen), frame, options.feedback)?;
+        let filmed = Sample { picture: in_full.as_ref().unwrap_or(&picture), ..content };
+        let change = tracker.change(network, filmed, steady, frame, options.feedback)?;
         detail::add(&mut picture, &change, detail, amounts.tone);
     }
 
@@ -122,9 +93,20 @@ pub fn restyle(
     Ok(result)
 }
 
+impl Amounts {
+    fn called_for(self, patch: &Patch, reference: Reference) -> Self {
+        match reference {
+            Reference::Beneath => Self { strength: self.strength * unlikeness(patch), ..self },
+            // What surrounds an overlay says nothing about its colours.
+            Reference::Surroundings => Self { tone: 0.0, detail: 0.0, ..self },
+            Reference::Style(_) => self,
+        }
+    }
+}
+
 /// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
 fn unlikeness(patch: &Patch) -> f32 {
-    let overlay = Sample { picture: patch.overlay(), weights: patch.matte.as_ref() };
+    let overlay = Sample::new(patch.overlay(), patch.matte.as_ref());
     let pairs = overlay.picture.planes.iter().zip(&patch.camera.planes);
     let squares = pairs.map(|(overlay_plane, camera)| match overlay.weights {
         Some(weights) => Plane::sum_of([overlay_plane, camera, weights], |[a, b, weight]| {
@@ -132,6 +114,6 @@ fn unlikeness(patch: &Patch) -> f32 {
         }),
         None => Plane::sum_of([overlay_plane, camera], |[a, b]| (a - b) * (a - b)),
     });
-    let mean_square = squares.sum::<f64>() as f32 / (3.0 * overlay.pixels()).max(1e-6);
+    let mean_square = squares.sum::<f64>() as f32 / (3.0 * overlay.pixels).max(1e-6);
     ramp(255.0 * mean_square.sqrt(), 0.3, 0.8)
 }

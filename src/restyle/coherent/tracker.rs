@@ -1,6 +1,5 @@
 //! Follows the camera's look for one overlay, from frame to frame.
 
-use super::Amounts;
 use super::detail::{CompactNetwork, Features};
 use super::grain::{Earlier, Grain};
 use super::held::{Held, LONGEST_HOLD};
@@ -8,6 +7,7 @@ use super::lens::{Belief, Lens, Spectrum, Spread};
 use super::survey::{Request, Survey};
 use super::tone::{Likeness, Swatches, Tone};
 use super::turns::{Turn, Turns};
+use super::{Amounts, Options};
 use crate::maths::lerp;
 use crate::maths::moments::Moments;
 use crate::nn::EngineError;
@@ -22,7 +22,7 @@ const GRAIN_RATE: f32 = 0.15;
 
 #[derive(Default)]
 pub struct Tracker {
-    pub(super) turns: Turns,
+    turns: Turns,
     tone: Held<Tone>,
     trust: Held<f32>,
     likeness: Option<Likeness>,
@@ -40,13 +40,32 @@ pub struct Tracker {
     time: Option<f64>,
 }
 
-/// What the later stages need to know about this frame.
+/// One frame's overlay, and the real thing that it should look like.
 #[derive(Clone, Copy)]
-pub struct Frame {
+pub(super) struct Sight<'a> {
+    pub content: Sample<'a>,
+    pub real: Sample<'a>,
+    /// `real` without its lamps.
+    pub steady: Sample<'a>,
+    pub reference: Reference<'a>,
+    pub area: Rect,
+}
+
+pub(super) struct Followed {
+    pub lens: Lens,
+    /// The overlay through that lens.
+    pub picture: Picture,
+    pub frame: Frame,
+}
+
+/// What the later stages need to know about this frame.
+pub(super) struct Frame {
     /// From 0 to 1: whether there are enough pixels to measure. `None` when the match is held.
     sufficiency: Option<f32>,
     /// The serial number of the style, if there is one.
     style: Option<u64>,
+    /// Those of the real thing, if they have been measured yet.
+    features: Option<Moments>,
 }
 
 /// The present match, for `stats`.
@@ -67,26 +86,51 @@ impl Tracker {
         self.time.is_some_and(|then| (time - then).abs() < f64::from(LONGEST_HOLD))
     }
 
-    /// The camera's picture without its lamps, if it has any.
-    pub(super) fn without_lamps(&self, camera: &Picture) -> Option<Picture> {
-        self.likeness?.lamps?.put_out(camera)
+    /// The picture beneath an overlay without its lamps, if it has any.
+    pub(super) fn without_lamps(&self, real: &Picture, reference: Reference) -> Option<Picture> {
+        self.likeness?.lamps.filter(|_| matches!(reference, Reference::Beneath))?.put_out(real)
     }
 
-    /// Updates the grain and the lens. `steady` is `real` without its lamps.
-    pub(super) fn observe(
+    /// Updates the grain, the lens and the tone.
+    pub(super) fn follow(
         &mut self,
-        content: Sample,
-        [real, steady]: [Sample; 2],
-        reference: Reference,
-        area: Rect,
-        amounts: Amounts,
-        (time, hold): (f64, bool),
-    ) -> Frame {
+        sight: Sight,
+        options: Options,
+    ) -> Result<Followed, EngineError> {
+        let Options { amounts, hold, time, .. } = options;
+        self.turns.advance(sight.content.pixels, options.is_odd_frame);
+        // The match has steps for one thread only, so the camera's features are measured beside it.
+        // A style's are kept from frame to frame.
+        let is_due =
+            matches!(sight.reference, Reference::Beneath) && !hold && self.is_frame_for_features();
+        let mut followed = None;
+        let features = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| {
+                let frame = self.observe(sight, amounts, time, hold);
+                let lens = self.lens(amounts.blur * amounts.strength);
+                let picture = lens.apply(sight.content.picture);
+                self.match_tone(Sample { picture: &picture, ..sight.content }, &frame);
+                followed = Some(Followed { lens, picture, frame });
+            });
+            options
+                .network
+                .filter(|_| is_due)
+                .map(|network| network.measure(sight.steady))
+                .transpose()
+        })?;
+        let mut followed = followed.expect("the scope waits for its job");
+        followed.frame.features = features;
+        Ok(followed)
+    }
+
+    /// Updates the grain and the lens.
+    fn observe(&mut self, sight: Sight, amounts: Amounts, time: f64, hold: bool) -> Frame {
+        let Sight { content, real, steady, reference, area } = sight;
         let style = if let Reference::Style(style) = reference { Some(style) } else { None };
         let serial = style.map(|style| style.serial);
         let elapsed = self.time.replace(time).map(|then| (time - then).abs());
         if hold && elapsed.is_some() {
-            return Frame { sufficiency: None, style: serial };
+            return Frame { sufficiency: None, style: serial, features: None };
         }
         self.age(elapsed.unwrap_or(0.0) as f32);
 
@@ -98,7 +142,7 @@ impl Tracker {
             Some(style) => style.previous.as_ref().map(Earlier::in_place),
             None => earlier(|patch| &patch.camera),
         };
-        let whole = Sample { weights: None, ..real };
+        let whole = Sample::new(real.picture, None);
         let for_grain = if matches!(reference, Reference::Beneath) { whole } else { real };
         let wants_grain = amounts.grain + amounts.blur + amounts.detail > 0.0;
         let spectrum = amounts.blur > 0.0 && self.turns.now != Turn::Features;
@@ -144,7 +188,7 @@ impl Tracker {
             self.lens.update(quality, rate, || Belief::fit(own, seen, full));
         }
         self.real = Some((serial, seen, colours));
-        Frame { sufficiency: Some(sufficiency), style: serial }
+        Frame { sufficiency: Some(sufficiency), style: serial, features: None }
     }
 
     fn age(&mut self, seconds: f32) {
@@ -166,7 +210,7 @@ impl Tracker {
     }
 
     /// Updates the tone, from an overlay that already has the camera's lens.
-    pub(super) fn match_tone(&mut self, content: Sample, frame: Frame) {
+    fn match_tone(&mut self, content: Sample, frame: &Frame) {
         let (Some((.., colours)), Some(sufficiency)) = (&self.real, frame.sufficiency) else {
             return;
         };
@@ -183,11 +227,6 @@ impl Tracker {
         self.trust.update(likeness.quality, rate, || trust * trust);
     }
 
-    /// Whether this frame is likely to need the features of the real thing. A style's are kept.
-    pub(super) fn expects_features(&self, reference: Reference, hold: bool) -> bool {
-        matches!(reference, Reference::Beneath) && !hold && self.is_frame_for_features()
-    }
-
     /// Features are measured in their turn, and only in frames as good as those that the trust rests on.
     fn is_frame_for_features(&self) -> bool {
         self.turns.now != Turn::Lens
@@ -197,17 +236,17 @@ impl Tracker {
                 .is_some_and(|likeness| likeness.quality.powi(2) > 0.5 * self.trust.shown())
     }
 
-    /// What the network would add to `content`. `real` comes with its moments, if they are known.
+    /// What the network would add to `content`.
     pub(super) fn change(
         &mut self,
         network: &dyn CompactNetwork,
         content: Sample,
-        (real, known): (Sample, Option<Moments>),
+        real: Sample,
         frame: Frame,
         feedback: Feedback,
     ) -> Result<Picture, EngineError> {
         let kept = self.style_features.take().filter(|(serial, _)| Some(*serial) == frame.style);
-        let mut seen = known.or(kept.map(|(_, moments)| moments));
+        let mut seen = frame.features.or(kept.map(|(_, moments)| moments));
         let is_good = frame.sufficiency.is_some() && self.is_frame_for_features();
         if is_good && seen.is_none() {
             seen = Some(network.measure(real)?);
@@ -229,7 +268,7 @@ impl Tracker {
         ((self.trust.shown() - 0.02) / 0.98).max(0.0)
     }
 
-    pub(super) fn lens(&self, amount: f32) -> Lens {
+    fn lens(&self, amount: f32) -> Lens {
         self.lens.shown().lens(amount)
     }
 

@@ -10,12 +10,13 @@ const FAINT: f32 = 1.0 / 16.0;
 
 /// Pixels that the matte leaves out take the mean of the nearest that it covers.
 pub fn extend_colours(mut colour: Picture, matte: &Plane) -> Picture {
+    if matte.range().0 >= FAINT {
+        return colour;
+    }
     let mut known = matte.clone();
     known.combine([], |alpha, []| at_most(alpha / FAINT, 1.0));
     let mut pyramid = vec![known];
-    while let Some(last) =
-        pyramid.last().filter(|last| last.len() > 1 && last.iter().any(|&known| known <= 0.0))
-    {
+    while let Some(last) = pyramid.last().filter(|last| last.len() > 1 && last.range().0 <= 0.0) {
         pyramid.push(last.shrunk(2));
     }
     colour.planes.par_iter_mut().for_each(|plane| {

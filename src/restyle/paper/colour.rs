@@ -1,6 +1,7 @@
 //! The classical colour transfers of the paper's figure 6.
 
 use super::lab;
+use crate::maths::interpolate;
 use crate::maths::moments::{Affine, Moments};
 use crate::picture::Picture;
 use crate::restyle::Sample;
@@ -43,7 +44,7 @@ impl ColourMethod {
                 let (colours, weights): (Vec<_>, Vec<_>) = sample.colours(MOST_PIXELS).unzip();
                 let mut strip = Picture::from_fn(colours.len(), 1, |x, _| colours[x]);
                 if in_lab {
-                    lab::from_rgb(&mut strip);
+                    strip.in_runs(&lab::from_rgb);
                 }
                 strip.planes.map(|plane| {
                     Histogram::<CURVE_POINTS>::of(
@@ -73,20 +74,20 @@ impl ColourMethod {
 impl ColourMap {
     pub fn apply(&self, picture: &Picture) -> Picture {
         let mut picture = picture.clone();
-        match self {
-            Self::Linear(rows) => picture.transform(rows),
+        picture.in_runs(&|run| match self {
+            Self::Linear(rows) => run.transform(rows),
             Self::Curves { curves, in_lab } => {
                 if *in_lab {
-                    lab::from_rgb(&mut picture);
+                    lab::from_rgb(run);
                 }
-                for (plane, curve) in picture.planes.iter_mut().zip(curves) {
-                    plane.combine([], |value, []| crate::maths::interpolate(curve, value));
+                for (values, curve) in run.0.iter_mut().zip(curves) {
+                    values.iter_mut().for_each(|value| *value = interpolate(curve, *value));
                 }
                 if *in_lab {
-                    lab::to_rgb(&mut picture);
+                    lab::to_rgb(run);
                 }
             }
-        }
+        });
         picture
     }
 }

@@ -1,6 +1,6 @@
 //! CIE L*a*b* of sRGB colours, with each axis scaled to lie within 0..1.
 
-use crate::picture::Picture;
+use crate::picture::Run;
 use crate::picture::transfer::Transfer;
 
 /// XYZ, each over that of white.
@@ -21,35 +21,36 @@ const LIGHTNESS: Transfer =
 const RED: f32 = 500.0 / 1.16 / 256.0;
 const YELLOW: f32 = 200.0 / 1.16 / 256.0;
 
-pub fn from_rgb(picture: &mut Picture) {
-    picture.decode(Transfer::SRGB);
-    picture.transform(&TO_XYZ);
-    picture.encode(LIGHTNESS);
-    picture.map_colours(|[x, y, z]| [y, 0.5 + RED * (x - y), 0.5 + YELLOW * (y - z)]);
+pub fn from_rgb(run: &mut Run) {
+    run.decode(Transfer::SRGB);
+    run.transform(&TO_XYZ);
+    run.encode(LIGHTNESS);
+    run.map_colours(|[x, y, z]| [y, 0.5 + RED * (x - y), 0.5 + YELLOW * (y - z)]);
 }
 
-pub fn to_rgb(picture: &mut Picture) {
-    picture.map_colours(|[l, a, b]| [l + (a - 0.5) / RED, l, l - (b - 0.5) / YELLOW]);
-    picture.decode(LIGHTNESS);
-    picture.transform(&FROM_XYZ);
-    picture.encode(Transfer::SRGB);
+pub fn to_rgb(run: &mut Run) {
+    run.map_colours(|[l, a, b]| [l + (a - 0.5) / RED, l, l - (b - 0.5) / YELLOW]);
+    run.decode(LIGHTNESS);
+    run.transform(&FROM_XYZ);
+    run.encode(Transfer::SRGB);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::picture::Picture;
 
     #[test]
     fn red_has_its_published_coordinates_and_comes_back() {
         let mut picture = Picture::from_fn(1, 1, |_, _| [1.0, 0.0, 0.0]);
-        from_rgb(&mut picture);
+        picture.in_runs(&from_rgb);
         let [l, a, b] = picture.at(0);
         let got = [100.0 * l, 256.0 * (a - 0.5), 256.0 * (b - 0.5)];
         assert!(
             got.iter().zip([53.24, 80.09, 67.2]).all(|(got, wanted)| (got - wanted).abs() < 0.05),
             "{got:?}"
         );
-        to_rgb(&mut picture);
+        picture.in_runs(&to_rgb);
         assert!(
             picture
                 .at(0)

@@ -8,7 +8,7 @@ use self::colour::ColourMap;
 pub use self::colour::ColourMethod;
 pub use self::features::{FeatureMethod, Network};
 use self::features::{Frames, StyleSource};
-use super::{Feedback, Patch, Reference};
+use super::{Feedback, Patch, Reference, Scope};
 use crate::maths::moments::{Affine, Moments};
 use crate::nn::EngineError;
 use crate::picture::{Picture, Rect};
@@ -45,7 +45,10 @@ pub fn restyle(
     options: Options,
     memory: &mut Memory,
 ) -> Result<Picture, EngineError> {
-    patch.prepare();
+    // A change of each pixel by itself does not look beyond the matte.
+    if patch.scope != Scope::Matte || matches!(options.method, Method::Features(..)) {
+        patch.prepare();
+    }
     let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
     let (content, style) = patch.samples(reference, surroundings.as_ref());
     let sufficiency = content.sufficiency().min(style.sufficiency());

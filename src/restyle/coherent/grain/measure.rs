@@ -31,7 +31,7 @@ struct Block {
 impl Grain {
     pub fn measure(sample: Sample, earlier: Option<Earlier>) -> Option<Self> {
         let earlier = earlier.map(|earlier| earlier.followed(sample.picture));
-        let step = (sample.pixels() / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
+        let step = (sample.pixels / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
         let block = |(x, y): (usize, usize)| {
             let place = Rect { x, y, width: OUTER.0, height: OUTER.1 };
             let corners = [

@@ -95,7 +95,7 @@ mod tests {
                 made.add(&mut picture, area, frame as u64, 1.0);
                 picture
             });
-            let sample = Sample { picture: &now, weights: None };
+            let sample = Sample::new(&now, None);
             let found = Grain::measure(sample, Some(Earlier::in_place(&before))).unwrap();
             let ratio = found.luma_variance() / made.luma_variance();
             assert!((0.8..1.2).contains(&ratio), "{ratio} at size {size}");

@@ -20,7 +20,7 @@ pub struct Spectrum(pub(super) Vec<f32>);
 
 impl Spectrum {
     pub fn of(sample: Sample) -> Self {
-        let step = (sample.pixels() / MOST_TILES).sqrt().max(TILE as f32 / 2.0);
+        let step = (sample.pixels / MOST_TILES).sqrt().max(TILE as f32 / 2.0);
         let (mut powers, mut total) = ([0.0; TILE * TILE], 1.0);
         let mut tile = [[[0.0; TILE]; TILE]; 2];
         let bounds = sample.picture.bounds();

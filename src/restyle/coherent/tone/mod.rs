@@ -105,7 +105,7 @@ impl Tone {
     pub fn apply(&self, picture: &mut Picture) {
         if *self != Self::default() {
             let tone = *self;
-            picture.map_colours(move |colour| tone.map(colour));
+            picture.in_runs(&|run| run.map_colours(move |colour| tone.map(colour)));
         }
     }
 

@@ -41,7 +41,7 @@ impl Swatches {
     }
 
     pub fn of(sample: Sample) -> Self {
-        let step = (sample.pixels() / MOST).sqrt().max(2.0);
+        let step = (sample.pixels / MOST).sqrt().max(2.0);
         let width = sample.picture.width();
         let weighted = |(x, y): (usize, usize)| {
             let middle = (y + SIDE / 2) * width + x + SIDE / 2;
@@ -138,10 +138,9 @@ impl Swatches {
         let [low, high] = [(from, -0.003), (to, 0.003)]
             .map(|(rank, slack)| levels[(rank * 32.0) as usize] + slack);
         let mut weights = self.along(GREY);
-        weights.combine(
-            [&self.weights],
-            |grey, [weight]| if low <= grey && grey <= high { weight } else { 0.0 },
-        );
+        weights.combine([&self.weights], move |grey, [weight]| {
+            weight * f32::from((low <= grey) & (grey <= high))
+        });
         let total = weights.sum().max(1e-9);
         self.colours
             .planes
