@@ -61,15 +61,16 @@ impl Curve {
     #[inline(always)]
     fn at<S: Simd, const JOINED: bool>(&self, simd: S, code: Floats<S>) -> Floats<S> {
         let inside = code.max(0.0).min(1.0);
-        let (mut low, mut high) =
-            (splat(simd, self.pieces[0][TERMS - 1]), splat(simd, self.pieces[1][TERMS - 1]));
-        for term in (0..TERMS - 1).rev() {
-            low = low.mul_add(inside, self.pieces[0][term]);
-            high = high.mul_add(inside, self.pieces[1][term]);
+        let is_low = inside.simd_lt(self.joint);
+        let mut curve = splat(simd, 0.0);
+        for term in (0..TERMS).rev() {
+            let [low, high] =
+                [splat(simd, self.pieces[0][term]), splat(simd, self.pieces[1][term])];
+            let factor = if JOINED { is_low.select(low, high) } else { high };
+            curve = if term == TERMS - 1 { factor } else { curve.mul_add(inside, factor) };
         }
         let slope =
             code.simd_lt(0.0).select(splat(simd, self.slopes[0]), splat(simd, self.slopes[1]));
-        let curve = if JOINED { inside.simd_lt(self.joint).select(low, high) } else { high };
         (code - inside).mul_add(slope, curve)
     }
 

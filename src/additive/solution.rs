@@ -56,6 +56,10 @@ impl Aim {
     /// The gain is applied in steps of one over this, which 8-bit arithmetic can follow exactly.
     pub(super) const GAIN_STEPS: f32 = 256.0;
 
+    pub fn is_identity(&self) -> bool {
+        self.gain == 1.0 && self.offsets.range() == (0.0, 0.0)
+    }
+
     /// Changes `proposal`, which is the one row `run`, where it lies `within` a part of the picture.
     pub fn apply(&self, within: Rect, run: Rect, proposal: [&mut [f32]; 3]) {
         let shared = self.area.intersection(within).intersection(run);

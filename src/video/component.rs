@@ -1,13 +1,14 @@
 //! One component's samples within a row of bytes.
 //!
 //! However a format interleaves them, a sample is some bits of a word of 1 to 8 bytes, and the
-//! words follow one another. So one pair of loops serves every format; v210 and 24-bit RGB
-//! are shuffled into words first.
+//! words follow one another. So one pair of loops serves every format but v210; 24-bit RGB is
+//! shuffled into words first.
 
 use std::ops::Range;
 
 use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
 
+use super::levels::Levels;
 use super::{RUN, triples, v210};
 use crate::maths::simd::{prefetch, vectorised};
 use crate::maths::{at_least, at_most};
@@ -21,9 +22,7 @@ pub(super) struct Component {
     shift: u32,
     depth: u32,
     big_endian: bool,
-    /// The code of black or of no colour, and the codes in one unit.
-    zero: f32,
-    span: f32,
+    levels: Levels,
     /// Its index, in v210.
     packed: Option<usize>,
 }
@@ -32,14 +31,8 @@ impl Component {
     pub fn new(info: &VideoInfo, index: usize, range: VideoColorRange) -> Self {
         let format = info.format_info();
         let depth = format.depth()[index];
-        let (full, step) = (((1 << depth) - 1) as f32, (1 << (depth - 8)) as f32);
         let limited = range == VideoColorRange::Range16_235 && index < 3;
-        let (zero, span) = match (info.is_yuv() && matches!(index, 1 | 2), limited) {
-            (false, false) => (0.0, full),
-            (false, true) => (16.0 * step, 219.0 * step),
-            (true, false) => (128.0 * step, full),
-            (true, true) => (128.0 * step, 224.0 * step),
-        };
+        let levels = Levels::new(depth, info.is_yuv() && matches!(index, 1 | 2), limited);
         let packed = (info.format() == VideoFormat::V210).then_some(index);
         let (word, shift) = match packed {
             Some(_) => (2, 0),
@@ -56,8 +49,7 @@ impl Component {
             word,
             shift,
             depth,
-            zero,
-            span,
+            levels,
             packed,
         }
     }
@@ -70,7 +62,7 @@ impl Component {
 
     /// Its bits in the word, if it is one whole byte of four.
     pub fn byte_of_four(&self) -> Option<u32> {
-        (self.word == 4 && self.depth == 8 && self.span == 255.0).then(|| 0xff << self.shift)
+        (self.word == 4 && self.depth == 8 && self.levels.span == 255.0).then(|| 0xff << self.shift)
     }
 
     /// The bytes of a row that hold samples.
@@ -85,14 +77,7 @@ impl Component {
     /// bytes that lie `ahead` of them.
     pub fn read(&self, row: &[u8], first: usize, ahead: usize, out: &mut [f32]) {
         if let Some(index) = self.packed {
-            for (first, out) in (first..).step_by(RUN).zip(out.chunks_mut(RUN)) {
-                self.read_words::<2>(
-                    v210::Run::new(index, first..first + out.len()).unpack(row, ahead),
-                    0,
-                    out,
-                );
-            }
-            return;
+            return v210::read(index, self.levels, row, first, ahead, out);
         }
         let words = &row[first * self.word..][..out.len() * self.word];
         match self.word {
@@ -113,12 +98,7 @@ impl Component {
     /// Rounds `values` into the row from sample `first` on, and leaves all other bits alone.
     pub fn write(&self, row: &mut [u8], first: usize, values: &[f32]) {
         if let Some(index) = self.packed {
-            for (first, values) in (first..).step_by(RUN).zip(values.chunks(RUN)) {
-                let mut run = v210::Run::new(index, first..first + values.len());
-                self.write_words::<2>(run.replace(row), values);
-                run.pack(row);
-            }
-            return;
+            return v210::write(index, self.levels, row, first, values);
         }
         let words = &mut row[first * self.word..][..values.len() * self.word];
         match self.word {
@@ -137,9 +117,9 @@ impl Component {
     }
 
     fn read_words<const N: usize>(self, words: &[u8], ahead: usize, out: &mut [f32]) {
-        let (mask, scale) = ((1 << self.depth) - 1, self.span.recip());
+        let (mask, scale) = ((1 << self.depth) - 1, self.levels.span.recip());
         let value = move |word: &[u8; N]| {
-            (self.in_order::<N>(self.extract(word) & mask) as i32 as f32 - self.zero) * scale
+            (self.in_order::<N>(self.extract(word) & mask) as i32 as f32 - self.levels.zero) * scale
         };
         let ((blocks, last_words), (outs, rest)) =
             (words.as_chunks::<N>().0.as_chunks::<64>(), out.as_chunks_mut::<64>());
@@ -157,14 +137,27 @@ impl Component {
     }
 
     fn write_words<const N: usize>(self, words: &mut [u8], values: &[f32]) {
-        // Adding this leaves the nearest integer in the low bits.
-        const ROUNDER: f32 = (1 << 23) as f32;
         let mask: u32 = (1 << self.depth) - 1;
+        let ((blocks, last_words), (runs, rest)) =
+            (words.as_chunks_mut::<N>().0.as_chunks_mut::<32>(), values.as_chunks::<32>());
+        let with = move |mut word: [u8; N], value: f32| {
+            let code =
+                at_most(at_least(value * self.levels.span + self.levels.zero, 0.0), mask as f32);
+            self.insert(
+                &mut word,
+                self.in_order::<N>((code + Levels::ROUNDER).to_bits() & mask),
+                mask,
+            );
+            word
+        };
         vectorised!({
-            for (word, value) in words.as_chunks_mut::<N>().0.iter_mut().zip(values) {
-                let code = at_most(at_least(value * self.span + self.zero, 0.0), mask as f32);
-                self.insert(word, self.in_order::<N>((code + ROUNDER).to_bits() & mask), mask);
+            let own = with;
+            for (block, values) in blocks.iter_mut().zip(runs) {
+                // This keeps the compiler from vectorising across blocks, with gathers.
+                prefetch(block.as_ptr().wrapping_add(block.len()).cast());
+                *block = std::array::from_fn(|at| own(block[at], values[at]));
             }
+            last_words.iter_mut().zip(rest).for_each(|(word, &value)| *word = own(*word, value));
         });
     }
 

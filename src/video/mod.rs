@@ -6,6 +6,7 @@ mod component;
 mod format;
 mod frame;
 mod layer;
+mod levels;
 mod mapping;
 mod resample;
 mod triples;

@@ -1,53 +1,47 @@
 //! v210 packs six pixels into four 32-bit words of three 10-bit samples each.
+//!
+//! A vector of such groups holds three quarters of a vector of blue, as much of red, and twice as
+//! much of luma. So floats are read and written in vectors that overlap.
 
 use std::ops::Range;
 
-use super::RUN;
+use super::levels::Levels;
 use crate::maths::simd::*;
 
 const GROUP_BYTES: usize = 16;
 /// Bytes in the widest vector. Narrower ones use the start of each table.
 const WIDEST: usize = 64;
+/// Floats that the luma of such a vector takes, with the overlap.
+const ROOM: usize = 28;
 
 /// Which of a group's twelve samples are luma, blue and red.
 static LAYOUTS: [Layout; 3] =
     [Layout::new(&[1, 3, 5, 7, 9, 11]), Layout::new(&[0, 4, 8]), Layout::new(&[2, 6, 10])];
 
-/// How one component goes between groups and 16-bit words. Each sample lies within two bytes.
+/// Where one component lies in the groups. Each sample is within two bytes.
 struct Layout {
-    per_group: usize,
-    /// For each byte of the words, the byte of the groups that it comes from; and the reverse.
-    gather: [u8; WIDEST],
-    scatter: [u8; WIDEST],
-    /// For each word, what moves its sample from its place in those bytes to the top, and from
-    /// the bottom back to its place.
-    to_top: [u16; WIDEST / 2],
-    to_place: [u16; WIDEST / 2],
-    /// The component's bits in the groups.
+    /// For each sample: those two bytes, and the value of its lowest bit in them.
+    gather: [u32; ROOM],
+    units: [u32; ROOM],
+    /// For each byte of the groups: the component's bits, and their byte among 32-bit samples.
     mask: [u8; WIDEST],
+    scatter: [u8; WIDEST],
 }
 
 impl Layout {
     const fn new(places: &[usize]) -> Self {
-        let (bytes, words, per_group) = ([0; WIDEST], [0; WIDEST / 2], places.len());
-        let mut layout = Self {
-            per_group,
-            gather: bytes,
-            scatter: bytes,
-            to_top: words,
-            to_place: words,
-            mask: bytes,
-        };
-        let mut half = 0;
-        while half < 2 * per_group * WIDEST / GROUP_BYTES {
-            let (word, high) = (half / 2, half % 2);
-            let place = places[word % per_group];
-            let bit = 128 * (word / per_group) + 32 * (place / 3) + 10 * (place % 3);
-            (layout.gather[half], layout.scatter[bit / 8 + high]) =
-                ((bit / 8 + high) as u8, half as u8);
-            (layout.to_top[word], layout.to_place[word]) = (64 >> (bit % 8), 1 << (bit % 8));
-            layout.mask[bit / 8 + high] = (0x3ff_u16 << (bit % 8)).to_le_bytes()[high];
-            half += 1;
+        let (per_group, bytes) = (places.len(), [0; WIDEST]);
+        let mut layout = Self { gather: [0; ROOM], units: [1; ROOM], mask: bytes, scatter: bytes };
+        let mut sample = 0;
+        while sample < per_group * WIDEST / GROUP_BYTES {
+            let place = places[sample % per_group];
+            let bit = 128 * (sample / per_group) + 32 * (place / 3) + 10 * (place % 3);
+            let (byte, unit) = (bit / 8, 1 << (bit % 8));
+            (layout.gather[sample], layout.units[sample]) = (byte as u32 * 0x101 + 0x100, unit);
+            [layout.mask[byte], layout.mask[byte + 1], _, _] = (0x3ff * unit).to_le_bytes();
+            [layout.scatter[byte], layout.scatter[byte + 1]] =
+                [4 * sample as u8, 4 * sample as u8 + 1];
+            sample += 1;
         }
         layout
     }
@@ -57,44 +51,139 @@ pub fn row_bytes(width: usize) -> usize {
     width.div_ceil(6) * GROUP_BYTES
 }
 
-/// One component of some whole groups, as 16-bit words: at most `RUN` of them.
-pub struct Run {
-    layout: &'static Layout,
-    /// Of the row, and of `words`.
-    groups: Range<usize>,
-    wanted: Range<usize>,
-    words: [u8; 2 * RUN + 2 * WIDEST],
+/// Fills `out` from sample `first` on. Meanwhile it fetches the bytes that lie `ahead`.
+pub fn read(
+    component: usize,
+    levels: Levels,
+    row: &[u8],
+    first: usize,
+    ahead: usize,
+    out: &mut [f32],
+) {
+    dispatch!(level(), simd => match component {
+        0 => Codec::<_, 2>::new(simd, &LAYOUTS[0], levels).read(row, first, ahead, out),
+        _ => Codec::<_, 1>::new(simd, &LAYOUTS[component], levels).read(row, first, ahead, out),
+    });
 }
 
-impl Run {
-    /// Still to be unpacked.
+/// Rounds `values` into the row from sample `first` on, and leaves all other bits alone.
+pub fn write(component: usize, levels: Levels, row: &mut [u8], first: usize, values: &[f32]) {
+    dispatch!(level(), simd => match component {
+        0 => Codec::<_, 2>::new(simd, &LAYOUTS[0], levels).write(row, first, values),
+        _ => Codec::<_, 1>::new(simd, &LAYOUTS[component], levels).write(row, first, values),
+    });
+}
+
+/// A layout in registers, for a component that has `PARTS` vectors of floats to one of groups.
+#[derive(Clone, Copy)]
+struct Codec<S: Simd, const PARTS: usize> {
+    simd: S,
+    levels: Levels,
+    gather: [S::u8s; PARTS],
+    units: [S::u32s; PARTS],
+    mask: S::u8s,
+    scatter: S::u8s,
+}
+
+impl<S: Simd, const PARTS: usize> Codec<S, PARTS> {
+    /// Samples in one part, and in one vector of groups.
+    const PART: usize = 3 * S::u8s::LEN / GROUP_BYTES;
+    const STEP: usize = PARTS * Self::PART;
+
     #[inline(always)]
-    pub fn new(component: usize, samples: Range<usize>) -> Self {
-        let layout = &LAYOUTS[component];
-        let (first, skipped) = (samples.start / layout.per_group, samples.start % layout.per_group);
-        Self {
-            layout,
-            groups: first * GROUP_BYTES..samples.end.div_ceil(layout.per_group) * GROUP_BYTES,
-            wanted: 2 * skipped..2 * (skipped + samples.len()),
-            words: [0; _],
+    fn new(simd: S, layout: &Layout, levels: Levels) -> Self {
+        let (mask, scatter) = (bytes_of(simd, &layout.mask), bytes_of(simd, &layout.scatter));
+        let (mut gather, mut units) = ([mask; PARTS], [mask.bitcast(); PARTS]);
+        for part in 0..PARTS {
+            let samples = part * Self::PART..part * Self::PART + lanes::<S>();
+            gather[part] = S::u32s::from_slice(simd, &layout.gather[samples.clone()]).bitcast();
+            units[part] = S::u32s::from_slice(simd, &layout.units[samples]);
+        }
+        Self { simd, levels, gather, units, mask, scatter }
+    }
+
+    /// Cuts `len` samples from `first` on into: those before a vector of groups begins, whole
+    /// vectors with room for their overlap, and the rest.
+    #[inline(always)]
+    fn cut(first: usize, len: usize) -> [Range<usize>; 3] {
+        let head = len.min(first.next_multiple_of(3 * PARTS) - first);
+        let body = (len - head).saturating_sub(lanes::<S>() - Self::PART) / Self::STEP * Self::STEP;
+        [0..head, head..head + body, head + body..len]
+    }
+
+    /// The first byte of a sample's group, and its place in that group.
+    #[inline(always)]
+    fn locate(sample: usize) -> (usize, usize) {
+        (sample / (3 * PARTS) * GROUP_BYTES, sample % (3 * PARTS))
+    }
+
+    #[inline(always)]
+    fn read(self, row: &[u8], first: usize, ahead: usize, out: &mut [f32]) {
+        let [head, body, tail] = Self::cut(first, out.len());
+        let vectors = row[Self::locate(first + body.start).0..].chunks_exact(S::u8s::LEN);
+        for (at, groups) in body.step_by(Self::STEP).zip(vectors) {
+            prefetch(groups.as_ptr().wrapping_add(ahead).cast());
+            self.decode(S::u8s::from_slice(self.simd, groups), &mut out[at..]);
+        }
+        for end in [head, tail] {
+            for (index, out) in out[end.clone()].chunks_mut(Self::STEP).enumerate() {
+                let (byte, skipped) = Self::locate(first + end.start + index * Self::STEP);
+                let mut room = [0.0; ROOM];
+                self.decode(bytes_of(self.simd, &row[byte..]), &mut room);
+                out.copy_from_slice(&room[skipped..][..out.len()]);
+            }
         }
     }
 
-    /// Meanwhile it fetches the bytes that lie `ahead`.
-    pub fn unpack(&mut self, row: &[u8], ahead: usize) -> &mut [u8] {
-        dispatch!(level(), simd => unpack(simd, self.layout, &row[self.groups.clone()], ahead, &mut self.words));
-        &mut self.words[self.wanted.clone()]
+    #[inline(always)]
+    fn write(self, row: &mut [u8], first: usize, values: &[f32]) {
+        let [head, body, tail] = Self::cut(first, values.len());
+        let vectors = row[Self::locate(first + body.start).0..].chunks_exact_mut(S::u8s::LEN);
+        for (at, groups) in body.step_by(Self::STEP).zip(vectors) {
+            let old = S::u8s::from_slice(self.simd, groups);
+            self.encode(&values[at..], 0..Self::STEP, old).store_slice(groups);
+        }
+        for end in [head, tail] {
+            for (index, values) in values[end.clone()].chunks(Self::STEP).enumerate() {
+                let (byte, skipped) = Self::locate(first + end.start + index * Self::STEP);
+                let (mut room, wanted) = ([0.0; ROOM], skipped..skipped + values.len());
+                room[wanted.clone()].copy_from_slice(values);
+                let groups = self.encode(&room, wanted, bytes_of(self.simd, &row[byte..]));
+                let len = S::u8s::LEN.min(row.len() - byte);
+                row[byte..][..len].copy_from_slice(&groups.as_slice()[..len]);
+            }
+        }
     }
 
-    /// For a caller that replaces every sample. Only groups that it shares need to be unpacked.
-    pub fn replace(&mut self, row: &[u8]) -> &mut [u8] {
-        let is_whole =
-            self.wanted.len() == 2 * self.layout.per_group * self.groups.len() / GROUP_BYTES;
-        if is_whole { &mut self.words[self.wanted.clone()] } else { self.unpack(row, 0) }
+    #[inline(always)]
+    fn decode(self, groups: S::u8s, out: &mut [f32]) {
+        for part in 0..PARTS {
+            let bits = groups.swizzle_dyn(self.gather[part]).bitcast::<S::u32s>()
+                & (self.units[part] * 0x3ff);
+            let unit: Floats<S> = self.units[part].bitcast::<S::i32s>().to_float();
+            let centred =
+                bits.bitcast::<S::i32s>().to_float::<Floats<S>>() - unit * self.levels.zero;
+            store::<S>(centred * (unit * self.levels.span).recip(), out, part * Self::PART);
+        }
     }
 
-    pub fn pack(&self, row: &mut [u8]) {
-        dispatch!(level(), simd => pack(simd, self.layout, &self.words, &mut row[self.groups.clone()]));
+    /// `groups`, with the `wanted` ones of their samples replaced.
+    #[inline(always)]
+    fn encode(self, values: &[f32], wanted: Range<usize>, mut groups: S::u8s) -> S::u8s {
+        for part in 0..PARTS {
+            let first = part * Self::PART;
+            let code = load(self.simd, values, first) * self.levels.span + self.levels.zero;
+            let code: S::u32s = (code.max(0.0).min(1023.0) + Levels::ROUNDER).bitcast();
+            let placed = (code * self.units[part])
+                .bitcast::<S::u8s>()
+                .swizzle_dyn(self.scatter - 4 * first as u8);
+            let [start, end] = [wanted.start.max(first), wanted.end.min(first + Self::PART)];
+            let is_wanted =
+                self.scatter.simd_ge(4 * start as u8) & self.scatter.simd_lt(4 * end as u8);
+            let mask = is_wanted.select(self.mask, S::u8s::splat(self.simd, 0));
+            groups = (placed & mask) | (groups & !mask);
+        }
+        groups
     }
 }
 
@@ -104,44 +193,56 @@ fn bytes_of<S: Simd>(simd: S, bytes: &[u8]) -> S::u8s {
     if let Some(whole) = bytes.get(..S::u8s::LEN) {
         return S::u8s::from_slice(simd, whole);
     }
-    // Group by group, since a copy of any length is a call, which spills every register.
-    let mut padded = [[0; GROUP_BYTES]; WIDEST / GROUP_BYTES];
-    for (index, padded) in padded.iter_mut().enumerate() {
-        *padded = *bytes.as_chunks().0.get(index).unwrap_or(padded);
-    }
-    S::u8s::from_slice(simd, &padded.as_flattened()[..S::u8s::LEN])
+    let mut padded = [0; WIDEST];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    S::u8s::from_slice(simd, &padded[..S::u8s::LEN])
 }
 
-#[inline(always)]
-fn unpack<S: Simd>(simd: S, layout: &Layout, groups: &[u8], ahead: usize, words: &mut [u8]) {
-    let (len, gather) = (S::u8s::LEN, bytes_of(simd, &layout.gather));
-    let (step, to_top) = (
-        2 * layout.per_group * len / GROUP_BYTES,
-        S::u16s::from_slice(simd, &layout.to_top[..len / 2]),
-    );
-    for (index, groups) in groups.chunks(len).enumerate() {
-        prefetch(groups.as_ptr().wrapping_add(ahead).cast());
-        let pairs: S::u16s = bytes_of(simd, groups).swizzle_dyn(gather).bitcast();
-        let samples: S::u8s = ((pairs * to_top) >> 6).bitcast();
-        samples.store_slice(&mut words[index * step..][..len]);
-    }
-}
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::StdRng};
 
-#[inline(always)]
-fn pack<S: Simd>(simd: S, layout: &Layout, words: &[u8], groups: &mut [u8]) {
-    let (len, scatter, mask) =
-        (S::u8s::LEN, bytes_of(simd, &layout.scatter), bytes_of(simd, &layout.mask));
-    let (step, to_place) = (
-        2 * layout.per_group * len / GROUP_BYTES,
-        S::u16s::from_slice(simd, &layout.to_place[..len / 2]),
-    );
-    for (index, groups) in groups.chunks_mut(len).enumerate() {
-        let samples: S::u16s = bytes_of(simd, &words[index * step..]).bitcast();
-        let placed: S::u8s = (samples * to_place).bitcast();
-        let packed = (placed.swizzle_dyn(scatter) & mask) | (bytes_of(simd, groups) & !mask);
-        match groups.len() == len {
-            true => packed.store_slice(groups),
-            false => groups.copy_from_slice(&packed.as_slice()[..groups.len()]),
+    use super::*;
+
+    const LEVELS: Levels = Levels { zero: 64.0, span: 876.0 };
+
+    /// Each sample's word and lowest bit.
+    fn places(component: usize, samples: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+        let slots = samples
+            .map(move |n| if component == 0 { 2 * n + 1 } else { 4 * n + 2 * (component - 1) });
+        slots.map(|slot| (slot / 3, 10 * (slot % 3)))
+    }
+
+    fn check<S: Simd, const PARTS: usize>(simd: S, component: usize, rng: &mut StdRng) {
+        let codec = Codec::<S, PARTS>::new(simd, &LAYOUTS[component], LEVELS);
+        let groups = rng.random_range(1..14);
+        let mut words: Vec<u32> = (0..4 * groups).map(|_| rng.random()).collect();
+        let first = rng.random_range(0..3 * PARTS * groups);
+        let samples = first..rng.random_range(first..=3 * PARTS * groups);
+
+        let mut values = vec![0.0; samples.len()];
+        codec.read(bytemuck::cast_slice(&words), first, 0, &mut values);
+        let mut wanted = words.clone();
+        for ((word, bit), value) in places(component, samples).zip(&mut values) {
+            assert_eq!((*value * 876.0 + 64.0).round() as u32, words[word] >> bit & 0x3ff);
+            let code = rng.random_range(-9..1040);
+            *value = (code - 64) as f32 / 876.0;
+            wanted[word] = wanted[word] & !(0x3ff << bit) | (code.clamp(0, 1023) as u32) << bit;
+        }
+        codec.write(bytemuck::cast_slice_mut(&mut words), first, &values);
+        assert_eq!(words, wanted);
+    }
+
+    #[test]
+    fn any_run_is_read_and_written_alone_on_every_instruction_set() {
+        let mut rng = StdRng::seed_from_u64(4);
+        for (_, level) in levels() {
+            for component in (0..3).cycle().take(600) {
+                dispatch!(level, simd => match component {
+                    0 => check::<_, 2>(simd, component, &mut rng),
+                    _ => check::<_, 1>(simd, component, &mut rng),
+                });
+            }
         }
     }
 }

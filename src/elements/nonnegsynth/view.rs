@@ -75,6 +75,7 @@ pub fn show(
     let first_solved = if settings.output == Output::Compare { bounds.width / 2 } else { 0 };
     let solved = Rect::spanning(first_solved..bounds.width, bounds.rows());
     let view = settings.view();
+    let changes: Vec<_> = aims.iter().filter(|aim| !aim.is_identity()).collect();
     frame.for_each_band(bounds.rows(), |band| {
         let mut scene = Picture::scratch(TILE.0, TILE.1);
         let mut wanted =
@@ -99,7 +100,7 @@ pub fn show(
                     );
                 }
                 let (mut target, alpha) = wanted.row(lit);
-                for aim in aims {
+                for aim in &changes {
                     aim.apply(solved, lit, target.each_mut().map(|row| &mut **row));
                 }
                 optics.show(view, part(&mut scene, lit.within(tile)), target, alpha);

@@ -4,6 +4,7 @@
 //! one, beside them, the size. Blocks where the picture itself shows through are left out.
 
 use fearless_simd::f32x8;
+use rayon::prelude::*;
 
 use super::{Earlier, Grain, KNOTS, weights};
 use crate::maths::simd::*;
@@ -52,8 +53,8 @@ impl Grain {
             };
             Some(dispatch!(level(), simd => Block::measure(simd, sample.picture, place, before)))
         };
-        let blocks: Vec<_> =
-            sample.picture.bounds().lattice(OUTER, step).filter_map(block).collect();
+        let places: Vec<_> = sample.picture.bounds().lattice(OUTER, step).collect();
+        let blocks: Vec<_> = places.into_par_iter().with_min_len(48).filter_map(block).collect();
         if blocks.len() < FEWEST_BLOCKS {
             return None;
         }
