@@ -48,7 +48,7 @@ uninstall: ## Remove what install added
 deb: $(PLUGIN) ## Build a Debian package into target/deb
 	tools/deb target/deb
 
-python:
+python: ## Install PyTorch and the Python checkers into VENV
 	tools/setup python
 	test -x "$(VENV)/bin/pip" || python3 -m venv "$(VENV)"
 	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check -r tools/requirements.txt

@@ -24,7 +24,7 @@ fn main() -> Result<()> {
     let pipeline: gst::Pipeline = gst::parse::launch(&format!(
         "filesrc name=wall ! decodebin ! videoconvert ! video/x-raw,format=RGBx ! perspective name=align \
          ! imagefreeze ! video/x-raw,framerate=60/1 ! nonnegsynth name=n output=residual ! videoconvert ! {screen} \
-         filesrc name=content ! decodebin ! n.proposal"
+         filesrc name=content ! decodebin ! videoconvert ! n.proposal"
     ))?
     .downcast()
     .map_err(|_| "not a pipeline")?;

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
-export GST_PLUGIN_PATH=${GST_PLUGIN_PATH:-$checkout/target/release}
+export GST_PLUGIN_PATH=${GST_PLUGIN_PATH:+$GST_PLUGIN_PATH:}$checkout/target/release
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -25,8 +25,9 @@ input() {
   [[ -r $2 && ! -d $2 ]] || fail "cannot read \"$2\""
   ln -s "$(realpath -- "$2")" "$work/$1"
   local -n elements=$1
+  # The filter can be linked at once, so frames wait for the file however long it takes to open.
   # shellcheck disable=SC2034 # The caller reads it by its own name.
-  elements=(filesrc "location=$work/$1" ! decodebin)
+  elements=(filesrc "location=$work/$1" ! decodebin ! capsfilter caps=video/x-raw)
 }
 
 # picture NAME FILE: the same, turned as a phone or a camera asks for.
@@ -36,20 +37,26 @@ picture() {
   decoder+=(! videoconvert ! videoflip video-direction=auto)
 }
 
-# output FILE: fails now, and not after the work, for a file that should not or cannot be written.
+# output FILE [CODEC]: fails now, and not after the work, for a file that should not or cannot be
+# written with this FFmpeg codec (H.264).
 output() {
   local link
   for link in "$work"/*; do
     [[ ! $1 -ef $link ]] || fail "\"$1\" is also an input"
   done
   [[ -w $(dirname -- "$1") && ! -d $1 ]] || fail "cannot write \"$1\""
+  local extension=${1##*.} codec=${2:-libx264}
+  ffmpeg -nostdin -v quiet -f lavfi -i color=d=0.04 -c:v "$codec" "$work/trial.${extension//[^[:alnum:]]/}" ||
+    fail "the kind of file that \"$1\" names cannot hold ${codec/libx264/H.264}; try .mkv"
   destination=$1
 }
 
 # deliver NAME FFMPEG-INPUT...: writes the output, in the container that its name asks for, with
-# the sound of the input NAME.
+# the sound of the input NAME, which is encoded again only if that container cannot hold it.
 deliver() {
-  ffmpeg -nostdin -v error "${@:2}" -i "$work/$1" -map 0:v -map '1:a?' -c copy -y "file:$destination"
+  local streams=(-nostdin -y "${@:2}" -i "$work/$1" -map 0:v -map '1:a?')
+  ffmpeg -v quiet "${streams[@]}" -c copy "file:$destination" ||
+    ffmpeg -v error "${streams[@]}" -c:v copy "file:$destination"
   echo "Wrote $destination"
 }
 

@@ -30,10 +30,6 @@ impl Solution {
         Self { gain, offsets: Plane::filled(1, 1, offset) }
     }
 
-    pub fn mean_offset(&self) -> f32 {
-        self.offsets.sum() / self.offsets.len() as f32
-    }
-
     /// Moves a share `weight` of the way back to the solution of the frame before.
     pub fn smooth(&mut self, previous: &Self, weight: f32) {
         let previous_offsets =

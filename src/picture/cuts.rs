@@ -36,13 +36,9 @@ impl CutDetector {
     }
 }
 
-fn mean(plane: &Plane) -> f32 {
-    plane.sum() / plane.len() as f32
-}
-
 fn compare(before: &Picture, now: &Picture) -> Change {
     let shifts =
-        [0, 1, 2].map(|channel| mean(&now.planes[channel]) - mean(&before.planes[channel]));
+        [0, 1, 2].map(|channel| now.planes[channel].mean() - before.planes[channel].mean());
     let (before, now) = (before.luma(), now.luma());
     let blown = now.iter().filter(|&&luma| luma > 0.9).count() > now.len() / 2;
     let brighter = shifts.iter().all(|&shift| shift > 0.1);

@@ -19,7 +19,7 @@ use crate::maths::lerp;
 /// BT.709 weights, for where one brightness must stand for a colour.
 pub const LUMA: [f32; 3] = [0.2126, 0.7152, 0.0722];
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Picture {
     pub planes: [Plane; 3],
 }

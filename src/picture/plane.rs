@@ -164,6 +164,10 @@ impl Plane {
         Self::sum_of([self], |[value]| value) as f32
     }
 
+    pub fn mean(&self) -> f32 {
+        self.sum() / self.len() as f32
+    }
+
     /// The lowest and the highest sample.
     pub fn range(&self) -> (f32, f32) {
         // As integers in the same order, which vectorise where floats would not.
@@ -291,6 +295,12 @@ impl Clone for Plane {
             run.copy_from_slice(&self[job * 8 * JOB..][..run.len()])
         });
         copy
+    }
+}
+
+impl PartialEq for Plane {
+    fn eq(&self, other: &Self) -> bool {
+        self.width == other.width && **self == **other
     }
 }
 

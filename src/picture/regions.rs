@@ -1,12 +1,16 @@
 //! Finds the separate things in a frame, and follows each from one frame to the next.
 
+use std::collections::BTreeMap;
+
 use super::Rect;
 
 /// The side of the squares that coverage is noted in.
 pub const CELL: usize = 16;
+/// Each region has a fixed cost, so confetti must not be thousands of them.
+const MOST_REGIONS: usize = 64;
 const MOST_WAITING: usize = 4;
 
-/// A box, in pixels, around each group of marked cells that touch.
+/// A box, in pixels, around each group of marked cells that touch, or around several if they are many.
 pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
     let grid = Rect::sized(cells.first().map_or(0, Vec::len), cells.len());
     let mut boxes = Vec::new();
@@ -24,6 +28,21 @@ pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
             group.x * CELL..group.right() * CELL,
             group.y * CELL..group.bottom() * CELL,
         ));
+    }
+    thinned(boxes)
+}
+
+/// Joins the boxes that begin in one square of a grid, which is as fine as their number allows.
+fn thinned(mut boxes: Vec<Rect>) -> Vec<Rect> {
+    let mut side = CELL;
+    while boxes.len() > MOST_REGIONS {
+        side *= 2;
+        let mut squares = BTreeMap::new();
+        for next in boxes {
+            let joined: &mut Rect = squares.entry((next.y / side, next.x / side)).or_insert(next);
+            *joined = joined.union(next);
+        }
+        boxes = squares.into_values().collect();
     }
     boxes
 }

@@ -5,5 +5,7 @@ mod histogram;
 pub mod matte;
 pub mod paper;
 mod patch;
+mod style;
 
-pub use self::patch::{Feedback, Patch, Reference, Sample, Scope, Style};
+pub use self::patch::{Feedback, Patch, Reference, Sample, Scope};
+pub use self::style::Style;

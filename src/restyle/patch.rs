@@ -1,5 +1,6 @@
 //! What every method is given: a part of the frame, with an overlay in it.
 
+use super::Style;
 use super::matte::extend_colours;
 use crate::maths::ramp;
 use crate::picture::{Picture, Plane, Rect};
@@ -48,16 +49,6 @@ pub enum Reference<'a> {
     Style(&'a Style),
 }
 
-/// A picture from elsewhere.
-pub struct Style {
-    pub picture: Picture,
-    pub alpha: Option<Plane>,
-    /// Differs from that of any other picture, so that measurements can be kept.
-    pub serial: u64,
-    /// The frame before, if it is one of a stream.
-    pub previous: Option<Picture>,
-}
-
 /// A picture, and how much each of its pixels counts.
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -90,7 +81,7 @@ impl Patch {
         let weights = self.matte.as_ref().filter(|_| self.scope != Scope::Frame);
         let content = Sample::new(self.overlay(), weights);
         let look = match (reference, surroundings) {
-            (Reference::Style(style), _) => Sample::new(&style.picture, style.alpha.as_ref()),
+            (Reference::Style(style), _) => style.sample(),
             (_, Some(_)) => Sample::new(&self.camera, surroundings),
             (_, None) => Sample { picture: &self.camera, ..content },
         };

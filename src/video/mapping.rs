@@ -46,14 +46,11 @@ impl<'a> Readable<'a> {
     }
 
     pub fn view(&self, field: Field) -> Frame<'_> {
-        let skip = |plane: &'_ [u8], bytes: usize| bytes.min(plane.len());
-        view(
-            self.format,
-            field,
-            self.frame.plane_stride(),
-            self.frame.planes_data(),
-            |plane, bytes| &plane[skip(plane, bytes)..],
-        )
+        // SAFETY: the planes are mapped for as long as `self` is borrowed.
+        let planes = planes(&self.frame, self.format).map(|plane| unsafe { &*plane });
+        view(self.format, field, self.frame.plane_stride(), planes, |plane, bytes| {
+            &plane[bytes.min(plane.len())..]
+        })
     }
 }
 
@@ -67,11 +64,36 @@ impl<'a> Writable<'a> {
 
     pub fn view(&mut self, field: Field) -> FrameMut<'_> {
         let strides = self.frame.plane_stride().to_vec();
-        view(self.format, field, &strides, self.frame.planes_data_mut(), |plane, bytes| {
+        // SAFETY: the planes are mapped for writing for as long as `self` is borrowed.
+        let planes = planes(&self.frame, self.format).map(|plane| unsafe { &mut *plane });
+        view(self.format, field, &strides, planes, |plane, bytes| {
             let bytes = bytes.min(plane.len());
             &mut plane[bytes..]
         })
     }
+}
+
+/// The bytes of each plane.
+///
+/// Interlaced 4:2:0 with a height such as 486 has one more row of chroma than the bindings give.
+/// It is taken where it is mapped, and is no part of another plane.
+fn planes(frame: &VideoFrameRef<&gst::BufferRef>, format: &Format) -> [*mut [u8]; 4] {
+    // SAFETY: the pointer is to the mapped frame's own description.
+    let raw = unsafe { &*frame.as_ptr() };
+    let starts = &raw.data[..frame.n_planes() as usize];
+    let mut planes = [std::ptr::from_mut::<[u8]>(&mut []); 4];
+    for component in format.components() {
+        let (index, rows) =
+            (component.plane, format.height().next_multiple_of(4) >> component.subsampling[1]);
+        let (start, stride) = (starts[index].addr(), frame.plane_stride()[index] as usize);
+        let map = &raw.map[if raw.meta.is_null() { 0 } else { index }];
+        let end = start + rows * stride;
+        let has_room = (map.data.addr()..=map.data.addr() + map.size).contains(&end)
+            && starts.iter().all(|other| !(start + 1..end).contains(&other.addr()));
+        let rows = if has_room { rows } else { frame.plane_height(index as u32) as usize };
+        planes[index] = std::ptr::slice_from_raw_parts_mut(starts[index].cast(), rows * stride);
+    }
+    planes
 }
 
 fn view<'a, Bytes>(

@@ -166,7 +166,9 @@ fn a_mask_alone_gives_a_composite_the_blur_and_grain_around_it() {
     let (around, patch) = (filmed(&world.blurred(1.5), 8), world.mirrored().with_alpha(ellipse));
     let composite = Clip::new(&around.iter().map(|frame| patch.over(frame)).collect::<Vec<_>>());
     let mask = Clip::still(&Image::from_fn(SIZE, |x, y| [f32::from(ellipse(x, y) > 0.0); 3]));
-    let out = play("smilestyle", &[("sink", &composite), ("mask", &mask)]).images();
+    let (out, stats) = play_with_stats("smilestyle", &[("sink", &composite), ("mask", &mask)]);
+    let (out, grey) = (out.images(), stats[7].get::<gst::Array>("tone-grey").unwrap());
+    assert!(grey.iter().all(|value| value.get() == Ok(0.5)), "{grey:?}");
     below!((grain(&out) / grain(&around) - 1.0).abs(), 0.2);
     below!(
         Image::average(&out[3..]).rms(&patch.blurred(1.5), inside),
@@ -207,4 +209,15 @@ fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
         restyled("", std::slice::from_ref(&gradient), &render).0[0].worst(&gradient, everywhere),
         3.0
     );
+}
+
+#[test]
+fn a_still_or_a_frozen_style_lends_its_grain_to_every_frame() {
+    let clean = Image::flat(SIZE, [0.5; 3]);
+    let grainy = filmed(&clean, 2);
+    for style in [Clip::still(&grainy[0]), Clip::new(&vec![grainy[0].clone(); 6])] {
+        let out =
+            play("smilestyle", &[("sink", &Clip::new(&vec![clean.clone(); 6])), ("style", &style)]);
+        below!((grain(&out.images()) / grain(&grainy) - 1.0).abs(), 0.2);
+    }
 }

@@ -221,3 +221,16 @@ fn results_do_not_depend_on_the_number_of_threads() {
         assert!(one.bytes(1) == five.bytes(1), "{element} with {pad}");
     }
 }
+
+#[test]
+fn the_last_line_of_interlaced_420_has_its_chroma_whatever_the_height() {
+    for (format, height) in [(Format::I420, 6), (Format::Nv12, 486)] {
+        let flat = |colour| Image::flat((16, height), colour);
+        let scene = Clip::with_info(
+            &[flat([0.8, 0.1, 0.1])],
+            info(format, (16, height), ",interlace-mode=interleaved"),
+        );
+        let out = play("nonnegsynth output=residual", &[("sink", &scene)]);
+        below!(out.last().worst(&flat([0.0; 3]), everywhere), 2.0, format);
+    }
+}

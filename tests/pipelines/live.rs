@@ -24,6 +24,16 @@ fn until_shown_is(rig: &Rig, wanted: bool) {
     assert!((0..2000).any(|_| watch(rig, 1) == [wanted]));
 }
 
+/// Adds a probe, which signals when a buffer reaches it.
+fn first_buffer(pad: &gst::Pad, kind: gst::PadProbeType) -> (gst::PadProbeId, mpsc::Receiver<()>) {
+    let (sender, receiver) = mpsc::channel();
+    let probe = pad.add_probe(kind, move |_, _| {
+        let _ = sender.send(());
+        gst::PadProbeReturn::Ok
+    });
+    (probe.unwrap(), receiver)
+}
+
 fn white() -> Clip {
     Clip::new(&[Image::flat((4, 4), [1.0; 3])])
 }
@@ -44,9 +54,14 @@ fn a_stalled_side_frame_stands_in_for_max_hold_and_no_longer() {
     let rig = Rig::launch(&format!(
         "{CAMERA} ! e.sink appsrc name=side format=time is-live=true ! e.proposal {SHOW} max-hold=200000000"
     ));
+    // The full appsink holds the stream back until the side frame is there.
+    rig.out.set_max_buffers(1);
+    let (_, arrived) =
+        first_buffer(&rig.element("e").static_pad("proposal").unwrap(), gst::PadProbeType::BUFFER);
     rig.start();
     let start = rig.pull().buffers[0].pts().unwrap() + ClockTime::SECOND;
     rig.push("side", &white().timed(|_| (start, Some(ClockTime::from_mseconds(20)))));
+    arrived.recv().unwrap();
     let shown = watch(&rig, 80).into_iter().filter(|&shown| shown).count();
     assert!((10..=12).contains(&shown), "{shown}");
 }
@@ -78,13 +93,19 @@ fn pads_can_be_added_and_released_while_playing() {
 #[test]
 fn an_overlay_from_a_file_survives_a_pause_and_a_caps_change_of_the_camera() {
     let rig = Rig::launch(&format!(
-        "videotestsrc is-live=true pattern=black ! capsfilter name=size caps-change-mode=delayed caps=video/x-raw,format=RGBA,width=32,height=32 ! e.sink \
+        "videotestsrc name=camera is-live=true pattern=black ! capsfilter name=size caps-change-mode=delayed caps=video/x-raw,format=RGBA,width=32,height=32 ! e.sink \
          videotestsrc pattern=white ! video/x-raw,framerate=10/1 ! e.proposal {SHOW}"
     ));
     rig.start();
     until_shown_is(&rig, true);
+    // Paused while it waits for the clock, the camera would itself drop a frame.
+    let camera = rig.element("camera").static_pad("src").unwrap();
+    let (block, blocked) =
+        first_buffer(&camera, gst::PadProbeType::BLOCK | gst::PadProbeType::BUFFER);
+    blocked.recv().unwrap();
     rig.pipeline.set_state(gst::State::Paused).unwrap();
     rig.start();
+    camera.remove_probe(block);
     watch(&rig, 10);
     rig.set(
         "size",

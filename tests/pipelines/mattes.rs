@@ -165,3 +165,16 @@ fn separate_overlays_each_get_a_match_of_their_own() {
         below!((out.last().mean(within)[0] - camera.mean(within)[0]).abs(), 0.02, part);
     }
 }
+
+#[test]
+fn confetti_is_matched_in_few_groups_and_none_of_it_is_lost() {
+    let size = (960, 768);
+    let dots = |x: usize, y: usize| f32::from(x % 48 < 4 && y % 48 < 4);
+    let (camera, render) =
+        (Image::flat(size, [0.2; 3]), Image::flat(size, [0.9, 0.1, 0.1]).with_alpha(dots));
+    let inputs = [("sink", &Clip::still(&camera)), ("render", &Clip::still(&render))];
+    let (out, stats) = play_with_stats("smilestyle", &inputs);
+    // 320 dots, in squares of 128 pixels.
+    assert_eq!(stats[0].get("overlays"), Ok(48_u32));
+    below!(out.last().worst(&render.over(&camera), everywhere), 1.0);
+}

@@ -225,3 +225,18 @@ fn stats_and_the_other_outputs_tell_what_was_out_of_reach() {
     below!(compared.worst(&seen("method=clip", &scene, &proposal), |x, _| x < 96), 1.01);
     below!(compared.worst(&seen("", &scene, &proposal), |x, _| x >= 96), 1.01);
 }
+
+#[test]
+fn a_change_of_the_constraint_weight_is_smoothed() {
+    let (scene, proposal) = pair();
+    let rig = Rig::around("nonnegsynth method=affine smoothing=1", &["sink", "proposal"]);
+    rig.start();
+    rig.push("proposal", &Clip::still(&proposal));
+    rig.end("proposal");
+    let [first, second] = [(0, 10.0), (1, 0.0)].map(|(index, weight)| {
+        rig.set("e", "constraint-weight", weight);
+        rig.push("sink", &Clip::still(&scene).timed(|_| (index * FRAME, Some(FRAME))));
+        rig.pull().last()
+    });
+    below!(first.worst(&second, everywhere), 1.1);
+}

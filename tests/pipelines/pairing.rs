@@ -96,20 +96,27 @@ fn a_mask_with_no_frame_means_no_overlay_and_a_style_keeps_its_last_look() {
 fn nothing_linked_is_passthrough() {
     let camera = Clip::new(&[Image::photo("cat", SIZE)]);
     let memory = |clip: &Clip| clip.buffers[0].peek_memory(0).as_ptr();
-    assert_eq!(memory(&play("smilestyle", &[("sink", &camera)])), memory(&camera));
+    let (out, stats) = play_with_stats("smilestyle", &[("sink", &camera)]);
+    assert_eq!(memory(&out), memory(&camera));
+    assert_eq!(stats[0].get("overlays"), Ok(0_u32));
 }
 
 #[test]
-fn the_first_frame_waits_for_a_side_input_that_decodebin_links_late() {
+fn a_side_input_that_decodebin_links_late_is_awaited_and_keeps_its_place() {
+    // The element's patience is not for the first loading of a decoder on a slow machine.
+    Image::photo("cat", SIZE);
     let rig = Rig::launch(&format!(
-        "appsrc name=sink format=time ! e.sink filesrc name=file ! identity sleep-time=20000 ! decodebin ! e.proposal {SHOW} name=e"
+        "appsrc name=sink format=time ! e.sink filesrc name=file ! identity sleep-time=20000 ! decodebin ! e.proposal \
+    {SHOW} name=e proposal::width=2"
     ));
     rig.set("file", "location", in_project("samples/cat.jpg"));
     rig.start();
     rig.push("sink", &numbered([0; 3]));
     rig.end("sink");
-    let shown = numbers(&rig.finish().unwrap());
+    let out = rig.finish().unwrap();
+    let shown = numbers(&out);
     assert!(shown[0] > 0 && shown == [shown[0]; 3], "{shown:?}");
+    assert_eq!(out.last().at(2, 0), [0.0; 3]);
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn overlays_from_prores_4444_and_from_an_image_sequence_keep_their_alpha_and_the
     folder.write("overlay.mov", &Clip::new(&renders), "-c:v prores_ks -profile:v 4444 -qscale:v 1");
     folder.ffmpeg("-i overlay.mov -pix_fmt rgba -start_number 0 %d.png");
     for (source, file) in [
-        ("filesrc name=file ! decodebin", "overlay.mov"),
+        ("filesrc name=file ! decodebin ! identity", "overlay.mov"),
         ("multifilesrc name=file caps=image/png,framerate=25/1 ! pngdec", "%d.png"),
     ] {
         let rig = Rig::launch(&format!(

@@ -62,12 +62,28 @@ fn dental_preview_matches_the_overlay_and_keeps_the_sound() {
 }
 
 #[test]
+fn sound_that_the_output_cannot_hold_is_encoded_again() {
+    let (folder, _) = shoot(1);
+    folder.write(
+        "in.mkv",
+        &Clip::new(&filmed(&world_and_render().0, 3)),
+        "-f lavfi -i sine=d=0.1 -c:a libopus -pix_fmt yuv420p",
+    );
+    run(&mut script(&folder, "dental-preview", &["in.mkv", OVERLAY, "out.mov"]));
+    assert!(
+        run(folder.command("ffprobe").args(["-show_streams", "out.mov"]))
+            .contains("codec_name=aac")
+    );
+}
+
+#[test]
 fn a_script_refuses_a_missing_input_and_an_output_that_is_an_input() {
     let (folder, _) = shoot(2);
     let before = std::fs::read(folder.path(CAMERA)).unwrap();
     for (arguments, cause) in [
         (&[CAMERA, "none.png", OUT][..], "cannot read \"none.png\""),
         (&[CAMERA, OVERLAY, CAMERA], "is also an input"),
+        (&[CAMERA, OVERLAY, "out.webm"], "cannot hold H.264"),
         (&[CAMERA], "Usage: dental-preview"),
     ] {
         let done = script(&folder, "dental-preview", arguments).output().unwrap();
@@ -105,7 +121,8 @@ fn chained_elements_turn_day_to_night_and_show_a_prop() {
 fn live_scripts_show_the_overlay_and_drive_glasses() {
     let (folder, render) = shoot(1);
     let live = |name: &str, property: &str| {
-        let mut command = script(&folder, name, &[OVERLAY, property]);
+        // A live camera would not wait for a slow machine to open the overlay.
+        let mut command = script(&folder, name, &[OVERLAY, property, "latency=60000000000"]);
         command
             .env("CAMERA", WHITE_CAMERA)
             .env("SCREEN", "video/x-raw,format=RGBA ! filesink location=screen");
@@ -184,11 +201,13 @@ fn a_render_farm_retries_a_failed_range_and_leaves_no_seam() {
     folder.write("short.mov", &Clip::new(&vec![render; 40]), &format!("{ntsc} -c:v png"));
     let flaky = "#!/bin/sh\nmkdir \"$5.tried\" 2>/dev/null && exit 1\nexec \"$REAL\" \"$@\"\n";
     std::fs::write(folder.path("flaky"), flaky).unwrap();
+    std::fs::create_dir(folder.path("a b")).unwrap();
     run(folder.command("chmod").args(["+x", "flaky"]));
 
     for overlay in [OVERLAY, "short.mov"] {
         let mut farm = script(&folder, "render-farm", &[CAMERA, overlay, "out.mkv", "seed=3"]);
         farm.env("RANGE", "2").env("PREROLL", "2").env("RENDER_RANGE", folder.path("flaky"));
+        farm.env("TMPDIR", folder.path("a b"));
         run(farm.env("REAL", in_project("pipelines/render-range")));
         let period = gst::ClockTime::SECOND * 1001 / 30000;
         let side = folder.read(overlay);

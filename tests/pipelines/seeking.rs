@@ -146,3 +146,18 @@ fn a_seek_drops_the_history() {
     seek(&rig, 1.0, SeekFlags::FLUSH, 0..9);
     assert!(rig.pull().bytes(0) == first);
 }
+
+#[test]
+fn a_side_input_that_starts_during_a_flush_is_not_stopped_by_it() {
+    let rig = Rig::around("nonnegsynth alpha=0 method=clip", &["sink", "proposal"]);
+    rig.start();
+    let camera = rig.element("sink").static_pad("src").unwrap();
+    let flat = |level| Clip::new(&vec![Image::flat((4, 4), [level; 3]); 3]);
+    assert!(camera.push_event(gst::event::FlushStart::new()));
+    rig.push("proposal", &flat(1.0));
+    // Long enough for its caps and segment to meet the flush.
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    assert!(camera.push_event(gst::event::FlushStop::new(true)));
+    rig.push("sink", &flat(0.0));
+    assert_white(&rig, 0..3);
+}

@@ -132,6 +132,11 @@ fn freeze_keeps_the_match_and_the_grain_stays_alive() {
     out.extend((0..3).map(|_| rig.pull().last()));
     below!(swing(&out), 0.5);
     below!(3.0, out[3].rms(&out[2], inside));
+
+    // Under other caps, the match may mean other colours.
+    let brighter = Clip::in_format(&filmed(&world, 1), Format::Rgb);
+    rig.push("sink", &brighter.timed(|_| (7 * FRAME, Some(FRAME))));
+    below!((rig.pull().last().mean(inside)[0] - render.mean(inside)[0]).abs(), 0.03);
 }
 
 #[test]

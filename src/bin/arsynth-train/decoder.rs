@@ -57,7 +57,7 @@ impl<'a> DecoderTask<'a> {
         // A filter's answer to flat colour is a small sum of large weights, which rounding moves.
         // So the file gets the very weights that the decoder was trained against.
         for tensor in layers.iter_mut().flat_map(|layer| [&mut layer.weight, &mut layer.bias]) {
-            *tensor = tensor.to_kind(options.precision()).to_kind(Kind::Float);
+            *tensor = tensor.to_kind(options.precision()).to_kind(Kind::Half).to_kind(Kind::Float);
         }
         let plan = Plan::vgg(depth, third_block);
         let encoder = layers[..plan.encoder.len()].to_vec();

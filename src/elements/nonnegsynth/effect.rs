@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use super::proposal::{Generator, Proposal};
-use super::settings::Settings;
+use super::settings::{Method, Settings};
 use super::view::{Optics, show};
-use crate::additive::{Display, Fit, Objective, Samples, Solution};
+use crate::additive::{Display, Fit, Samples, Solution};
 use crate::elements::device::Device;
 use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
 use crate::picture::Rect;
@@ -25,7 +25,7 @@ pub struct Synthesis {
 struct History {
     scene: CutDetector,
     items: Tracks<Item>,
-    objective: Option<Objective>,
+    method: Option<Method>,
 }
 
 #[derive(Default)]
@@ -68,7 +68,7 @@ impl Effect for Synthesis {
 
         let history = &mut self.histories[inputs.history()];
         let cut = history.scene.observe(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1)) == Change::Cut;
-        if history.objective.replace(settings.objective()) != Some(settings.objective())
+        if history.method.replace(settings.method) != Some(settings.method)
             || cut
             || proposal.is_none()
         {
@@ -129,7 +129,7 @@ fn stats(items: &[Solved], cut: bool) -> gst::Structure {
     gst::Structure::builder("nonnegsynth")
         .field("items", items.len() as u32)
         .field("gain", mean(|item, _| item.solution.gain, 1.0))
-        .field("offset", mean(|item, _| item.solution.mean_offset(), 0.0))
+        .field("offset", mean(|item, _| item.solution.offsets.mean(), 0.0))
         .field("n-psnr", mean(|_, fit| fit.n_psnr, 100.0))
         .field("out-of-reach", mean(|_, fit| fit.out_of_reach, 0.0))
         .field("cut", cut)

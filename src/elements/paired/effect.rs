@@ -8,9 +8,9 @@ use crate::video::{Field, Format, FrameMut, Layer, Placement, Readable, VideoErr
 pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
 
 pub trait Effect: Send {
-    /// Whether frames go out as they came in, given the side pads that exist.
-    fn is_passthrough(&self, _sides: &[&str]) -> bool {
-        false
+    /// The stats of a frame that goes out as it came in, if it does with these side pads.
+    fn passthrough(&self, _sides: &[&str]) -> Option<Stats> {
+        None
     }
 
     /// Changes a frame, or a field, in place. Returns what was measured.
@@ -18,6 +18,11 @@ pub trait Effect: Send {
 
     /// Drops all history.
     fn reset(&mut self);
+
+    /// Called when the next frame does not follow from the last, as after a seek.
+    fn interrupt(&mut self) {
+        self.reset();
+    }
 
     /// Called at the end of the stream.
     fn finish(&mut self) -> Result<(), EffectError> {

@@ -1,7 +1,5 @@
 //! Events: those of `sink` go through, and those of the side inputs stop here.
 
-use std::sync::Arc;
-
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 use gst_base::prelude::*;
@@ -77,9 +75,9 @@ impl Paired {
         match event.view() {
             FlushStart(_) => return self.flush_side(side, true),
             FlushStop(_) => return self.flush_side(side, false),
-            Caps(caps) => side.feed().format = Format::from_caps(caps.caps()).ok().map(Arc::new),
+            Caps(_) => side.feed().describe(&event),
             Segment(segment) => {
-                side.feed().segment = Some(segment.segment().clone());
+                side.feed().describe(&event);
                 // The aggregator gives its EOS the number of the last segment on any pad.
                 let event = gst::event::Segment::builder(segment.segment())
                     .seqnum_if_some(*self.segment_seqnum.lock());

@@ -47,6 +47,11 @@ impl Span {
     }
 }
 
+/// Whether it is the aggregator's stand-in for a gap event.
+pub fn is_gap(buffer: &gst::BufferRef) -> bool {
+    buffer.size() == 0 && buffer.flags().contains(gst::BufferFlags::GAP)
+}
+
 #[derive(Clone)]
 pub struct SideFrame {
     pub buffer: gst::Buffer,
@@ -74,8 +79,8 @@ enum Still {
 
 #[derive(Default)]
 pub struct Feed {
-    pub format: Option<Arc<Format>>,
-    pub segment: Option<gst::Segment>,
+    format: Option<Arc<Format>>,
+    segment: Option<gst::Segment>,
     /// For a style, whose last frame outlasts gaps, flushes and its stream's end.
     keeps_last: bool,
     /// The latest that has begun; `None` in it is a gap.
@@ -90,6 +95,17 @@ pub struct Feed {
 impl Feed {
     pub fn new(keeps_last: bool) -> Self {
         Self { keeps_last, ..Self::default() }
+    }
+
+    /// Call with the caps and the segment of the buffers that come out of the queue next.
+    pub fn describe(&mut self, event: &gst::Event) {
+        match event.view() {
+            gst::EventView::Caps(caps) => {
+                self.format = Format::from_caps(caps.caps()).ok().map(Arc::new)
+            }
+            gst::EventView::Segment(segment) => self.segment = Some(segment.segment().clone()),
+            _ => {}
+        }
     }
 
     /// Call with each buffer before it is queued.
@@ -151,8 +167,7 @@ impl Feed {
     }
 
     fn take(&mut self, buffer: gst::Buffer, span: Span) {
-        let is_gap = buffer.size() == 0 && buffer.flags().contains(gst::BufferFlags::GAP);
-        let frame = match is_gap {
+        let frame = match is_gap(&buffer) {
             true => self.current.take().and_then(|(frame, _)| frame).filter(|_| self.keeps_last),
             false => self.format.clone().map(|format| SideFrame::new(buffer, format)),
         };

@@ -100,15 +100,12 @@ impl Paired {
     fn close_flush(&self, flushes: &mut Flushes) {
         let Some(stop) = flushes.stop.take_if(|_| !flushes.seeking) else { return };
         for side in flushes.open.take().into_iter().flat_map(|(_, waiting)| waiting) {
-            self.stop_flushing(&side, stop.clone());
             // The flush took these from the queue, and the source will not send them again.
             let caps = side.sticky_event::<gst::event::Caps>(0).map(gst::Event::from);
-            for event in caps
-                .into_iter()
-                .chain(side.sticky_event::<gst::event::Segment>(0).map(gst::Event::from))
-            {
-                self.side_event(&side, event);
-            }
+            let segment = side.sticky_event::<gst::event::Segment>(0).map(gst::Event::from);
+            caps.iter().chain(&segment).for_each(|event| side.feed().describe(event));
+            self.stop_flushing(&side, stop.clone());
+            segment.into_iter().for_each(|event| _ = self.side_event(&side, event));
         }
     }
 
@@ -133,6 +130,29 @@ impl Paired {
             }
             drop(flushes);
             std::thread::sleep(POLL);
+        }
+    }
+
+    /// A source must not stop for a flush that is only mirrored, or nothing would start it again.
+    pub(super) fn queue_side_event(
+        &self,
+        side: &SidePad,
+        event: gst::Event,
+    ) -> Result<gst::FlowSuccess, gst::FlowError> {
+        loop {
+            let before = self.flushes.lock().mark();
+            let result = self.parent_sink_event_pre_queue(side.upcast_ref(), event.clone());
+            if result != Err(gst::FlowError::Flushing)
+                || side.pad_flags().contains(gst::PadFlags::FLUSHING)
+            {
+                return result;
+            }
+            match self.flushes.lock().mark() {
+                // The pad has kept the event, and the end of the flush will look there.
+                None => return Ok(gst::FlowSuccess::Ok),
+                now if now == before => return result,
+                _ => {}
+            }
         }
     }
 

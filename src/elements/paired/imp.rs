@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::sync::{Mutex as PropertyLock, OnceLock};
 use std::task::Poll;
 
@@ -16,7 +17,7 @@ use super::pads::{MainPad, SidePad};
 use super::stream::{Pairing, Stream};
 use super::{Effect, EffectError, Stats};
 use crate::elements::device::Device;
-use crate::video::Format;
+use crate::video::{Format, Placement};
 
 static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
     gst::DebugCategory::new(
@@ -53,7 +54,7 @@ impl Default for Settings {
 pub struct Paired {
     #[property(name = "device", get, set, type = Device, member = device, mutable_ready,
         nick = "Device", blurb = "Where networks run; one that the build or the machine lacks is an error", builder(Device::Cpu))]
-    #[property(name = "n-threads", get, set, type = u32, member = threads, maximum = 256, mutable_playing,
+    #[property(name = "n-threads", get, set, type = u32, member = threads, maximum = 256, controllable, mutable_playing,
         nick = "Threads", blurb = "Threads to work on, or 0 for one on each core")]
     #[property(name = "premultiplied", get, set, type = bool, member = premultiplied, mutable_playing,
         nick = "Premultiplied", blurb = "The side inputs' code values are already multiplied by their alpha or key")]
@@ -66,6 +67,8 @@ pub struct Paired {
     sink: OnceLock<MainPad>,
     stream: Mutex<Option<Stream>>,
     expected: Mutex<Expected>,
+    /// Of pads that were released unused. gst-launch sets a pad's properties only the first time.
+    placements: Mutex<HashMap<glib::GString, Placement>>,
     pub(super) flushes: Mutex<Flushes>,
     pub(super) segment_seqnum: Mutex<Option<gst::Seqnum>>,
 }
@@ -80,8 +83,10 @@ impl Paired {
     }
 
     fn threads(&self) -> usize {
+        static CORES: Lazy<usize> =
+            Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         match self.obj().n_threads() {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            0 => *CORES,
             count => count as usize,
         }
     }
@@ -107,7 +112,7 @@ impl Paired {
     pub(super) fn forget_history(&self) {
         gst::debug!(CAT, imp = self, "dropping history after a flush");
         if let Some(stream) = &mut *self.stream.lock() {
-            stream.reset();
+            stream.interrupt();
         }
     }
 
@@ -233,15 +238,21 @@ impl ElementImpl for Paired {
         caps: Option<&gst::Caps>,
     ) -> Option<gst::Pad> {
         let pad = self.between_flushes(|| self.parent_request_new_pad(template, name, caps))?;
+        let placement = self.placements.lock().remove(&pad.name());
+        if let Some((side, placement)) = pad.downcast_ref::<SidePad>().zip(placement) {
+            side.set_placement(placement);
+        }
         self.obj().child_added(&pad, &pad.name());
         Some(pad)
     }
 
     fn release_pad(&self, pad: &gst::Pad) {
         self.obj().child_removed(pad, &pad.name());
-        let unused = pad.downcast_ref().is_some_and(|side: &SidePad| !side.was_ever_linked());
-        if unused && self.obj().current_state() == gst::State::Null {
-            self.expected.lock().add(pad.name());
+        if let Some(unused) = pad.downcast_ref::<SidePad>().filter(|side| !side.was_ever_linked()) {
+            self.placements.lock().insert(pad.name(), unused.placement());
+            if self.obj().current_state() == gst::State::Null {
+                self.expected.lock().add(pad.name());
+            }
         }
         // Now, since unlinking ends the input, under a lock that the aggregator would be holding.
         if let Some(peer) = pad.peer() {
@@ -295,7 +306,10 @@ impl AggregatorImpl for Paired {
         event: gst::Event,
     ) -> Result<gst::FlowSuccess, gst::FlowError> {
         self.arriving_event(pad, &event)?;
-        self.parent_sink_event_pre_queue(pad, event)
+        match pad.downcast_ref() {
+            Some(side) => self.queue_side_event(side, event),
+            None => self.parent_sink_event_pre_queue(pad, event),
+        }
     }
 
     fn sink_event(&self, pad: &AggregatorPad, event: gst::Event) -> bool {
@@ -353,8 +367,7 @@ impl AggregatorImpl for Paired {
         let _ = self.obj().sync_values(stream_time);
         pairings.iter().for_each(|pairing| drop(pairing.pad.sync_values(stream_time)));
 
-        let (threads, premultiplied) =
-            (self.obj().n_threads() as usize, self.obj().premultiplied());
+        let (threads, premultiplied) = (self.threads(), self.obj().premultiplied());
         let stats = self.with_stream(|stream| {
             stream.process(&mut buffer, &pairings, stream_time, threads, premultiplied)
         })?;

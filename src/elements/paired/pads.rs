@@ -10,6 +10,7 @@ use gst_base::subclass::prelude::*;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::feed::Feed;
+use super::lock;
 use super::looping::Looping;
 use crate::video::Placement;
 
@@ -73,7 +74,11 @@ impl SidePad {
     }
 
     pub fn placement(&self) -> Placement {
-        Placement { x: self.xpos(), y: self.ypos(), width: self.width(), height: self.height() }
+        *lock(&self.imp().placement)
+    }
+
+    pub fn set_placement(&self, placement: Placement) {
+        *lock(&self.imp().placement) = placement;
     }
 
     /// Forgets everything that came down the pad.
@@ -112,7 +117,7 @@ mod imp {
             nick = "Width", blurb = "Width on the frame, or 0 for the frame's (not for style)")]
         #[property(name = "height", get, set, type = i32, member = height, minimum = -1, controllable, mutable_playing,
             nick = "Height", blurb = "Height on the frame, or 0 for the frame's (not for style)")]
-        placement: PropertyLock<Placement>,
+        pub(super) placement: PropertyLock<Placement>,
         pub(super) feed: Mutex<Feed>,
         pub(super) looping: Mutex<Looping>,
         pub(super) was_linked: AtomicBool,

@@ -3,7 +3,7 @@
 use gst::prelude::*;
 
 use super::copies::Copies;
-use super::feed::{SideFrame, Span};
+use super::feed::{SideFrame, Span, is_gap};
 use super::pads::SidePad;
 use super::{Effect, EffectError, Inputs, Side, Stats};
 use crate::video::{Field, Format, Readable, VideoError, Writable};
@@ -19,7 +19,7 @@ pub struct Pairing {
 pub struct Stream {
     effect: Box<dyn Effect>,
     format: Option<Format>,
-    /// With the `n-threads` that it was made for.
+    /// With its number of threads.
     pool: Option<(usize, rayon::ThreadPool)>,
     copies: Copies,
     frames: u64,
@@ -41,8 +41,8 @@ impl Stream {
         self.format = Some(format);
     }
 
-    pub fn reset(&mut self) {
-        self.effect.reset();
+    pub fn interrupt(&mut self) {
+        self.effect.interrupt();
         self.frames = 0;
     }
 
@@ -67,7 +67,7 @@ impl Stream {
         (span, stream_time.unwrap_or(counted))
     }
 
-    /// Returns what the effect measured, unless the frame passed through.
+    /// Returns what the effect measured, unless the frame is a gap.
     pub fn process(
         &mut self,
         buffer: &mut gst::Buffer,
@@ -78,14 +78,11 @@ impl Stream {
     ) -> Result<Option<Stats>, EffectError> {
         self.frames += 1;
         let names: Vec<_> = pairings.iter().map(|pairing| pairing.pad.name()).collect();
-        let is_gap = buffer.size() == 0 && buffer.flags().contains(gst::BufferFlags::GAP);
-        if is_gap
-            || self
-                .effect
-                .is_passthrough(&names.iter().map(|name| name.as_str()).collect::<Vec<_>>())
-        {
-            self.effect.reset();
-            return Ok(None);
+        let passed =
+            self.effect.passthrough(&names.iter().map(|name| name.as_str()).collect::<Vec<_>>());
+        if is_gap(buffer) || passed.is_some() {
+            self.effect.interrupt();
+            return Ok(passed.filter(|_| !is_gap(buffer)));
         }
         let on_sink = |error| EffectError::Video("sink".into(), error);
         let format =

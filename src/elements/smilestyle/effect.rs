@@ -30,6 +30,8 @@ struct History {
     cuts: CutDetector,
     overlays: Tracks<Memory>,
     style: Option<Style>,
+    /// The serial number of the last frame on `style`.
+    style_frame: Option<u64>,
     /// What the overlays' memories depend on, and whether there was a style.
     recipe: Option<(Method, BuiltIn, Region, bool)>,
     was_flash: bool,
@@ -50,8 +52,9 @@ impl Restyling {
 }
 
 impl Effect for Restyling {
-    fn is_passthrough(&self, sides: &[&str]) -> bool {
-        sides.is_empty() && lock(&self.settings).output != Output::Matte
+    fn passthrough(&self, sides: &[&str]) -> Option<Stats> {
+        let passes = sides.is_empty() && lock(&self.settings).output != Output::Matte;
+        passes.then(|| Box::new(|| stats(0, Change::None, None)) as Stats)
     }
 
     fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
@@ -62,7 +65,7 @@ impl Effect for Restyling {
             || history.cuts.observe(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
             || Overlay::locate(frame, inputs, settings.roi_type.as_deref(), needs_matte),
         );
-        update_style(&mut history.style, inputs);
+        history.update_style(inputs);
         history.forget_if_stale(&settings, change);
 
         let has_work =
@@ -114,9 +117,13 @@ impl Effect for Restyling {
     }
 
     fn reset(&mut self) {
+        self.histories = Default::default();
+    }
+
+    fn interrupt(&mut self) {
         // A frozen match is a setting, and outlasts seeks.
         if !lock(&self.settings).freeze {
-            self.histories = Default::default();
+            self.reset();
         }
     }
 
@@ -135,22 +142,23 @@ impl History {
         let is_flash = change == Change::Flash;
         let near_flash = std::mem::replace(&mut self.was_flash, is_flash) || is_flash;
         let broken = change == Change::Cut || (near_flash && settings.method != Method::Coherent);
-        if std::mem::replace(&mut self.recipe, recipe) != recipe || (broken && !settings.freeze) {
+        let is_new = std::mem::replace(&mut self.recipe, recipe) != recipe;
+        if is_new || (broken && !settings.freeze) {
             self.overlays = Tracks::default();
         }
+        self.style.iter_mut().filter(|_| is_new).for_each(Style::forget_features);
     }
-}
 
-/// Reads the style's frame, unless it is the one already held.
-fn update_style(held: &mut Option<Style>, inputs: &Inputs) {
-    let Some((frame, serial)) = inputs.side("style").and_then(|side| side.frame.as_ref()) else {
-        return *held = None;
-    };
-    if held.as_ref().is_none_or(|style| style.serial != *serial) {
-        let layer = Layer::unplaced(frame, inputs.format, inputs.field, inputs.premultiplied);
-        let previous = held.take().map(|style| style.picture);
-        let Cutout { colour, alpha } = layer.read(layer.bounds());
-        *held = Some(Style { picture: colour, alpha, serial: *serial, previous });
+    fn update_style(&mut self, inputs: &Inputs) {
+        let Some((frame, serial)) = inputs.side("style").and_then(|side| side.frame.as_ref())
+        else {
+            return (self.style, self.style_frame) = (None, None);
+        };
+        if self.style_frame.replace(*serial) != Some(*serial) {
+            let layer = Layer::unplaced(frame, inputs.format, inputs.field, inputs.premultiplied);
+            let Cutout { colour, alpha } = layer.read(layer.bounds());
+            self.style = Some(Style::after(self.style.take(), colour, alpha, *serial));
+        }
     }
 }
 

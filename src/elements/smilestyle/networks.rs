@@ -46,7 +46,6 @@ impl Networks {
         device: Device,
         threads: usize,
     ) -> Result<Self, EffectError> {
-        device.check(threads)?;
         let from_file =
             location.map(|path| Model::load(path).map(|model| (path.into(), model))).transpose()?;
         Ok(Self { device, threads, from_file, vgg: None, compact: None })

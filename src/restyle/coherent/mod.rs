@@ -81,7 +81,7 @@ pub fn restyle(
     film(&mut picture, wanted);
     if let Some(network) = network {
         let filmed = Sample { picture: in_full.as_ref().unwrap_or(&picture), ..content };
-        let change = tracker.change(network, filmed, steady, frame, options.feedback)?;
+        let change = tracker.change(network, filmed, sight, frame, options.feedback)?;
         detail::add(&mut picture, &change, detail, amounts.tone);
     }
 

@@ -32,8 +32,7 @@ pub struct Tracker {
     /// Whether the grain has been measured between two frames, which beats any guess from one.
     has_seen_grain_move: bool,
     features: Features,
-    /// Of a style picture, by its serial number.
-    style_features: Option<(u64, Moments)>,
+
     /// Of the real thing, and the serial number if that is a style.
     real: Option<(Option<u64>, Survey, Swatches)>,
     previous: Option<Patch>,
@@ -62,8 +61,7 @@ pub(super) struct Followed {
 pub(super) struct Frame {
     /// From 0 to 1: whether there are enough pixels to measure. `None` when the match is held.
     sufficiency: Option<f32>,
-    /// The serial number of the style, if there is one.
-    style: Option<u64>,
+
     /// Those of the real thing, if they have been measured yet.
     features: Option<Moments>,
 }
@@ -109,7 +107,14 @@ impl Tracker {
                 let frame = self.observe(sight, amounts, time, hold);
                 let lens = self.lens(amounts.blur * amounts.strength);
                 let picture = lens.apply(sight.content.picture);
-                self.match_tone(Sample { picture: &picture, ..sight.content }, &frame);
+                // The lens and the network go by the likeness that is found with the tone.
+                if amounts.tone + amounts.blur + amounts.detail > 0.0 {
+                    self.match_tone(
+                        Sample { picture: &picture, ..sight.content },
+                        sight.reference,
+                        &frame,
+                    );
+                }
                 followed = Some(Followed { lens, picture, frame });
             });
             options
@@ -130,7 +135,7 @@ impl Tracker {
         let serial = style.map(|style| style.serial);
         let elapsed = self.time.replace(time).map(|then| (time - then).abs());
         if hold && elapsed.is_some() {
-            return Frame { sufficiency: None, style: serial, features: None };
+            return Frame { sufficiency: None, features: None };
         }
         self.age(elapsed.unwrap_or(0.0) as f32);
 
@@ -154,8 +159,8 @@ impl Tracker {
         let kept = self.real.take().filter(|(kept, survey, _)| {
             serial.is_some()
                 && *kept == serial
-                && survey.spectrum.is_some()
-                && survey.grain.is_some()
+                && (survey.spectrum.is_some() || !spectrum)
+                && (survey.grain.is_some() || !wants_grain)
         });
         let (own, (_, seen, colours)) = rayon::join(
             || survey(content, (content, own_earlier)),
@@ -167,19 +172,19 @@ impl Tracker {
         );
 
         let sufficiency = own.sufficiency.min(seen.sufficiency);
-        // The likeness of the frame before will do for the lens, which it is best judged after.
-        let full = match (reference, self.likeness) {
-            (Reference::Beneath, Some(likeness)) => likeness.full,
-            (Reference::Beneath, None) => {
-                Likeness::default().next(&Swatches::of(content), &colours, sufficiency).full
-            }
-            _ => 0.0,
-        };
         if style.is_some() || !real_earlier.is_some_and(|earlier| earlier.is_same_as(real.picture))
         {
             self.update_grain(&own, &seen, own_earlier.is_some());
         }
         if let (Some(own), Some(seen)) = (&own.spectrum, &seen.spectrum) {
+            // The likeness of the frame before will do for the lens, which it is best judged after.
+            let full = match (reference, self.likeness) {
+                (Reference::Beneath, Some(likeness)) => likeness.full,
+                (Reference::Beneath, None) => {
+                    Likeness::default().next(&Swatches::of(content), &colours, sufficiency).full
+                }
+                _ => 0.0,
+            };
             let [own, seen] = [(own, &self.own_grain), (seen, &self.real_grain)]
                 .map(|(spectrum, grain)| (spectrum, Spectrum::of_grain(grain.shown())));
             let quality = sufficiency * seen.0.evidence(&seen.1, full);
@@ -188,7 +193,7 @@ impl Tracker {
             self.lens.update(quality, rate, || Belief::fit(own, seen, full));
         }
         self.real = Some((serial, seen, colours));
-        Frame { sufficiency: Some(sufficiency), style: serial, features: None }
+        Frame { sufficiency: Some(sufficiency), features: None }
     }
 
     fn age(&mut self, seconds: f32) {
@@ -210,16 +215,19 @@ impl Tracker {
     }
 
     /// Updates the tone, from an overlay that already has the camera's lens.
-    fn match_tone(&mut self, content: Sample, frame: &Frame) {
+    fn match_tone(&mut self, content: Sample, reference: Reference, frame: &Frame) {
         let (Some((.., colours)), Some(sufficiency)) = (&self.real, frame.sufficiency) else {
             return;
         };
+        if matches!(reference, Reference::Surroundings) {
+            return;
+        }
         let own = Swatches::of(content);
         let judged = self.likeness.unwrap_or_default().next(&own, colours, sufficiency);
         // The texture of an unrelated picture is no guide, even if its colours are wanted.
-        let (likeness, trust) = match frame.style {
-            Some(_) => (judged.granted(&own, colours, sufficiency), judged.full),
-            None => (judged, judged.quality),
+        let (likeness, trust) = match reference {
+            Reference::Style(_) => (judged.granted(&own, colours, sufficiency), judged.full),
+            _ => (judged, judged.quality),
         };
         self.likeness = Some(likeness);
         let rate = lerp(TONE_RATES.0, TONE_RATES.1, likeness.full.powi(4));
@@ -241,18 +249,17 @@ impl Tracker {
         &mut self,
         network: &dyn CompactNetwork,
         content: Sample,
-        real: Sample,
+        sight: Sight,
         frame: Frame,
         feedback: Feedback,
     ) -> Result<Picture, EngineError> {
-        let kept = self.style_features.take().filter(|(serial, _)| Some(*serial) == frame.style);
-        let mut seen = frame.features.or(kept.map(|(_, moments)| moments));
         let is_good = frame.sufficiency.is_some() && self.is_frame_for_features();
-        if is_good && seen.is_none() {
-            seen = Some(network.measure(real)?);
-        }
-        self.style_features = frame.style.zip(seen.clone());
-        network.change(content, seen.filter(|_| is_good), feedback, &mut self.features)
+        let measure = || match (frame.features, sight.reference) {
+            (Some(known), _) => Ok(known),
+            (_, Reference::Style(style)) => style.features(|style| network.measure(style)),
+            _ => network.measure(sight.steady),
+        };
+        network.change(content, is_good.then(measure).transpose()?, feedback, &mut self.features)
     }
 
     pub(super) fn remember(&mut self, patch: Patch) {

@@ -24,8 +24,7 @@ pub struct Frames<'a> {
 pub enum StyleSource<'a> {
     /// Over the same pixels as the content.
     Aligned(Sample<'a>),
-    /// With the moments of the last style that was measured.
-    Separate(&'a Style, &'a mut Option<(u64, Moments)>),
+    Separate(&'a Style),
 }
 
 /// An autoencoder on whichever engine.
@@ -96,17 +95,14 @@ fn style_moments<'a, E: Engine>(
             network.moments(features, style.weights)
         }
         // Mixing the pixels of two unrelated pictures would only average their contrast away.
-        StyleSource::Separate(style, measured) => {
-            let moments = match measured.take().filter(|(serial, _)| *serial == style.serial) {
-                Some((_, moments)) => moments,
-                None => network.moments(network.encode(&style.picture)?, style.alpha.as_ref())?,
-            };
-            let (_, moments) = measured.insert((style.serial, moments));
+        StyleSource::Separate(style) => {
+            let moments = style
+                .features(|style| network.moments(network.encode(style.picture)?, style.weights))?;
             match previous {
                 Some(previous) => {
                     Ok(moments.mix(&network.moments(previous, content.weights)?, alpha_s))
                 }
-                None => Ok(moments.clone()),
+                None => Ok(moments),
             }
         }
     }

@@ -9,7 +9,7 @@ pub use self::colour::ColourMethod;
 pub use self::features::{FeatureMethod, Network};
 use self::features::{Frames, StyleSource};
 use super::{Feedback, Patch, Reference, Scope};
-use crate::maths::moments::{Affine, Moments};
+use crate::maths::moments::Affine;
 use crate::nn::EngineError;
 use crate::picture::{Picture, Rect};
 
@@ -34,8 +34,6 @@ pub struct Memory {
     output: Option<(Rect, Picture)>,
     transform: Option<Affine>,
     colours: Option<ColourMap>,
-    /// The features of a style picture, by its serial number.
-    style: Option<(u64, Moments)>,
 }
 
 /// Returns the patch as it should go out.
@@ -77,7 +75,7 @@ pub fn restyle(
                 }
             });
             let style = match reference {
-                Reference::Style(style) => StyleSource::Separate(style, &mut memory.style),
+                Reference::Style(style) => StyleSource::Separate(style),
                 _ => StyleSource::Aligned(style),
             };
             memory.transform.take_if(|_| !options.freeze);
