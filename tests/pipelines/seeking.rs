@@ -149,15 +149,28 @@ fn a_seek_drops_the_history() {
 
 #[test]
 fn a_side_input_that_starts_during_a_flush_is_not_stopped_by_it() {
-    let rig = Rig::around("nonnegsynth alpha=0 method=clip", &["sink", "proposal"]);
+    let rig = Rig::around("nonnegsynth alpha=0 method=clip", &["proposal"]);
+    // A bare pad, which has no thread of its own for the flush to stop.
+    let camera = gst::Pad::new(gst::PadDirection::Src);
+    camera.set_active(true).unwrap();
+    camera.link(&rig.element("e").static_pad("sink").unwrap()).unwrap();
     rig.start();
-    let camera = rig.element("sink").static_pad("src").unwrap();
-    let flat = |level| Clip::new(&vec![Image::flat((4, 4), [level; 3]); 3]);
+    let [black, white] =
+        [0.0, 1.0].map(|level| Clip::new(&vec![Image::flat((4, 4), [level; 3]); 3]));
     assert!(camera.push_event(gst::event::FlushStart::new()));
-    rig.push("proposal", &flat(1.0));
+    rig.push("proposal", &white);
     // Long enough for its caps and segment to meet the flush.
     std::thread::sleep(std::time::Duration::from_millis(100));
-    assert!(camera.push_event(gst::event::FlushStop::new(true)));
-    rig.push("sink", &flat(0.0));
-    assert_white(&rig, 0..3);
+    for event in [
+        gst::event::FlushStop::new(true),
+        gst::event::StreamStart::new("camera"),
+        gst::event::Caps::new(&black.info.to_caps().unwrap()),
+        gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()),
+    ] {
+        assert!(camera.push_event(event));
+    }
+    for (index, buffer) in (0..).zip(black.buffers) {
+        camera.push(buffer).unwrap();
+        assert_white(&rig, index..index + 1);
+    }
 }
