@@ -212,6 +212,24 @@ fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
 }
 
 #[test]
+fn the_texture_of_a_busy_still_is_not_taken_for_its_grain() {
+    let size = (400, 300);
+    let (grey, rough) = (Image::flat(size, [0.5; 3]), Image::flat(size, [0.5; 3]).noisy(0.1, 9));
+    // All but a tenth of it has texture, which grows from left to right.
+    let busy = grey.painted(|x, y| {
+        rough.at(x, y).map(|value| 0.5 + (value - 0.5) * (x as f32 / 150.0 - 0.3).clamp(0.0, 1.0))
+    });
+    let [flat, busy] = [&grey, &busy].map(|picture| {
+        let style = Clip::still(&picture.noisy(0.006, 1));
+        figure(
+            &play_with_stats("smilestyle", &[("sink", &Clip::still(&grey)), ("style", &style)]).1,
+            "grain",
+        )
+    });
+    below!((busy / flat - 1.0).abs(), 0.25);
+}
+
+#[test]
 fn a_still_or_a_frozen_style_lends_its_grain_to_every_frame() {
     let clean = Image::flat(SIZE, [0.5; 3]);
     let grainy = filmed(&clean, 2);

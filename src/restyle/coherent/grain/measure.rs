@@ -62,7 +62,11 @@ impl Grain {
         // The flattest third gives a first idea. Then all that agree with it join in, which in a
         // single frame would let texture in too.
         let mut activities: Vec<f32> = blocks.iter().map(|block| block.activity).collect();
-        let flat = quantile(&mut activities, if earlier.is_some() { 0.35 } else { 0.25 });
+        let flat = match earlier {
+            Some(_) => quantile(&mut activities, 0.35),
+            // Grain is a floor that flat blocks agree on. A busy picture has few of them.
+            None => quantile(&mut activities, 0.25).min(2.0 * quantile(&mut activities, 0.02)),
+        };
         let mut quiet: Vec<f32> =
             blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
         let usual = quantile(&mut quiet, 0.6) + 1e-12;
