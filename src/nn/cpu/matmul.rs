@@ -175,8 +175,13 @@ fn panel<S: Simd, const ROWS: usize>(
     }
 }
 
+/// The first row of each block. The last overlaps the one before, so products cannot be added.
+#[inline(always)]
+fn overlapping(rows: usize, block: usize) -> impl Iterator<Item = usize> {
+    (0..rows).step_by(block).map(move |row| row.min(rows - block))
+}
+
 /// One vector wide, with a constant stride, or the addresses would hold it up.
-/// The last block overlaps the one before.
 #[inline(always)]
 fn narrow_panel<S: Simd>(
     simd: S,
@@ -188,8 +193,7 @@ fn narrow_panel<S: Simd>(
 ) {
     const ROWS: usize = 12;
     let left = Left { row_stride: LINE, ..left };
-    for row in (0..left.rows).step_by(ROWS) {
-        let row = row.min(left.rows - ROWS);
+    for row in overlapping(left.rows, ROWS) {
         block::<S, ROWS, 1>(
             simd,
             left,
@@ -213,8 +217,8 @@ fn sliding_panel<S: Simd>(
     out_stride: usize,
 ) {
     const ROWS: usize = 13;
-    for row in (0..left.rows).step_by(ROWS) {
-        let (row, mut sums) = (row.min(left.rows - ROWS), [[splat(simd, 0.0)]; ROWS]);
+    for row in overlapping(left.rows, ROWS) {
+        let mut sums = [[splat(simd, 0.0)]; ROWS];
         for step in 0..2 * left.depth {
             let (depth, parity) = (step / 2, step % 2);
             let values =
