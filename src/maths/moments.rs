@@ -86,7 +86,9 @@ impl Affine {
             || matrix_power(&from.covariance, -0.5, floor),
             || matrix_power(&to.covariance, 0.5, floor),
         );
-        Self::between_means(colour * whiten, from, to)
+        let (left, right) = whiten.split_at_col(whiten.ncols() / 2);
+        let (left, right) = rayon::join(|| &colour * left, || &colour * right);
+        Self::between_means(faer::concat![[left, right]], from, to)
     }
 
     /// Matches each channel's mean and variance alone: AdaIN (Huang and Belongie 2017).

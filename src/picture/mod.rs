@@ -66,7 +66,7 @@ impl Picture {
     /// Not generic, so that rayon's machinery is compiled once and not for each caller.
     pub fn for_each_run(&mut self, len: usize, work: &(dyn Fn(usize, [&mut [f32]; 3]) + Sync)) {
         let [r, g, b] = self.planes.each_mut().map(|plane| plane.par_chunks_mut(len));
-        let runs = (r, g, b).into_par_iter().with_min_len((plane::JOB / 3).div_ceil(len));
+        let runs = plane::in_jobs((r, g, b).into_par_iter(), 3 * len);
         runs.enumerate().for_each(|(index, (r, g, b))| work(index, [r, g, b]));
     }
 

@@ -10,7 +10,7 @@ use crate::maths::lerp;
 use crate::maths::simd::{prefetch, vectorised};
 
 /// Samples that are worth handing to another thread.
-pub(super) const JOB: usize = 1 << 15;
+const JOB: usize = 1 << 15;
 
 /// Samples that a loop asks for before it needs them.
 const AHEAD: usize = 512;
@@ -258,8 +258,16 @@ pub(super) fn for_each_run(
     let work = |(index, run)| work(index, run);
     match samples.len() {
         ..=JOB => samples.chunks_mut(len).enumerate().for_each(work),
-        _ => samples.par_chunks_mut(len).with_min_len(JOB.div_ceil(len)).enumerate().for_each(work),
+        _ => in_jobs(samples.par_chunks_mut(len), len).enumerate().for_each(work),
     }
+}
+
+/// Runs of `len` samples, shared out in jobs so even that no thread waits long for the last.
+pub(super) fn in_jobs<I: IndexedParallelIterator>(
+    runs: I,
+    len: usize,
+) -> impl IndexedParallelIterator<Item = I::Item> {
+    runs.with_min_len(JOB.div_ceil(len)).with_max_len(JOB.div_ceil(len))
 }
 
 /// The runs are added in order, so that threads cannot change the result.
@@ -280,7 +288,7 @@ fn block_means<const N: usize>(sums: &[f32], rows: usize, out: &mut [f32]) -> us
     blocks.len()
 }
 
-/// The two of `source_len` samples around the middle of sample `at` of `len`, and the share of the second.
+/// The two of `source_len` samples around sample `at` of `len`, and the share of the second.
 fn between(at: usize, len: usize, source_len: usize) -> (usize, usize, f32) {
     let place = ((at as f32 + 0.5) * source_len as f32 / len as f32 - 0.5).max(0.0);
     let first = (place as usize).min(source_len - 1);

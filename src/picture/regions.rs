@@ -10,9 +10,12 @@ pub const CELL: usize = 16;
 const MOST_REGIONS: usize = 64;
 const MOST_WAITING: usize = 4;
 
-/// A box, in pixels, around each group of marked cells that touch, or around several if they are many.
+/// A box, in pixels, around each group of marked cells that touch. Many groups share boxes.
 pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
     let grid = Rect::sized(cells.first().map_or(0, Vec::len), cells.len());
+    if cells.iter().flatten().all(|&marked| marked) {
+        return vec![Rect::sized(grid.width * CELL, grid.height * CELL)];
+    }
     let mut boxes = Vec::new();
     for seed in grid.tiles(1, 1) {
         if !std::mem::take(&mut cells[seed.y][seed.x]) {

@@ -138,7 +138,7 @@ pub fn sometimes(rng: &mut StdRng, chance: f64, range: std::ops::Range<f32>) -> 
     if rng.random_bool(chance) { rng.random_range(range) } else { 0.0 }
 }
 
-/// Green is sampled at half of the pixels, and red and blue are rebuilt from their difference to it.
+/// Green is sampled at half of the pixels; red and blue are rebuilt from their difference to it.
 fn demosaiced(picture: &Picture) -> Picture {
     let rebuilt = |plane: &Plane, is_sampled: fn(usize, usize) -> bool, weights: [f32; 3]| {
         let sampled = Plane::from_fn(plane.width(), plane.height(), |x, y| {

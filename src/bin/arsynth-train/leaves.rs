@@ -59,7 +59,7 @@ fn colour(rng: &mut StdRng, saturation: f32) -> [f32; 3] {
     [warmth - green, green, -1.2 * warmth - green].map(|tint: f32| grey * (1.0 + tint).max(0.0))
 }
 
-/// Noise with the standard deviation `spread`, whose strength goes as its scale to the `smoothness`.
+/// Noise of standard deviation `spread`, whose strength goes as its scale to the `smoothness`.
 pub fn clouds(rng: &mut StdRng, smoothness: f32, spread: f32) -> Plane {
     let mut sum = Plane::filled(1, 1, 0.0);
     for octave in (0..6).rev() {

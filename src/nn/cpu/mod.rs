@@ -180,7 +180,7 @@ fn unfold(mut map: Map, picture: &mut Picture) {
     let mut rows: Vec<_> = picture.rows_mut().enumerate().collect();
     for band in rows.chunks_mut(ROWS) {
         map.advance((band[0].0 + ROWS) / 2);
-        band.par_iter_mut().with_min_len(BAND).for_each(|(y, outs)| {
+        band.par_iter_mut().with_min_len(BAND / 3).with_max_len(BAND / 3).for_each(|(y, outs)| {
             let mut window = Window::<1>::new(&map, map.width);
             let [row] = window.rows([*y / 2], 0..map.width);
             for (channel, out) in outs.iter_mut().enumerate() {

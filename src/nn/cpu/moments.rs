@@ -26,11 +26,11 @@ pub fn measure(level: Level, mut map: Map, weights: Option<&Plane>) -> Moments {
 
     // Rows are dealt to the tallies by the map's size alone, so threads cannot change the result.
     let count = if map.width * map.height < 64 * pitch { 4 } else { 12 };
-    let mut tallies: Vec<_> = (0..count).map(|_| Tally::new(pitch)).collect();
+    let mut tallies: Vec<_> = (0..count).into_par_iter().map(|_| Tally::new(pitch)).collect();
     for top in (0..map.height).step_by(band) {
         let end = map.height.min(top + band);
         map.advance(end);
-        tallies.par_iter_mut().enumerate().for_each(|(index, tally)| {
+        tallies.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, tally)| {
             let mut window = Window::<1>::new(&map, BATCH);
             let mut batch = Buffer::scratch(BATCH * (pitch + LINE));
             for y in (top + index..end).step_by(count) {

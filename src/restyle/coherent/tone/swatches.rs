@@ -1,4 +1,4 @@
-//! A bounded number of a picture's colours. Each is the mean of a few pixels, which sees past grain.
+//! A bounded number of a picture's colours. Each is a mean of a few pixels, to see past grain.
 
 use std::sync::OnceLock;
 
