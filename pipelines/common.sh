@@ -46,7 +46,7 @@ output() {
   done
   [[ -w $(dirname -- "$1") && ! -d $1 ]] || fail "cannot write \"$1\""
   local extension=${1##*.} codec=${2:-libx264}
-  ffmpeg -nostdin -v quiet -f lavfi -i color=d=0.04 -c:v "$codec" "$work/trial.${extension//[^[:alnum:]]/}" ||
+  ffmpeg -nostdin -v quiet -y -f lavfi -i color=d=0.04 -c:v "$codec" "$work/trial.${extension//[^[:alnum:]]/}" ||
     fail "the kind of file that \"$1\" names cannot hold ${codec/libx264/H.264}; try .mkv"
   destination=$1
 }
