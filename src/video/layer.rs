@@ -11,7 +11,6 @@ use super::resample::{Resampler, Taps};
 use super::{Field, Format, Frame, Readable};
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
-
 use crate::picture::regions::{CELL, connected};
 use crate::picture::{Picture, Plane, Rect};
 

@@ -84,7 +84,11 @@ impl Paired {
                 return self.parent_sink_event(side.upcast_ref(), event.build());
             }
             SegmentDone(_) => self.note_segment_done(side, event.seqnum()),
-            StreamStart(_) | Gap(_) | Eos(_) => {
+            StreamStart(_) => {
+                side.looping().restart();
+                self.parent_sink_event(side.upcast_ref(), event);
+            }
+            Gap(_) | Eos(_) => {
                 self.parent_sink_event(side.upcast_ref(), event);
             }
             _ => {}

@@ -16,6 +16,11 @@ pub struct Looping {
 }
 
 impl Looping {
+    /// Call when a new stream starts.
+    pub fn restart(&mut self) {
+        self.done = None;
+    }
+
     pub fn is_done(&self) -> bool {
         self.done.is_some() && self.done >= self.sought
     }

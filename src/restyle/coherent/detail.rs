@@ -21,7 +21,6 @@ pub struct Features {
     aim: Option<Moments>,
     /// From features to their change.
     change: Option<Affine>,
-
     frames: u32,
 }
 

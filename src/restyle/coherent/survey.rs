@@ -2,7 +2,6 @@
 
 use super::grain::{Earlier, Grain};
 use super::lens::Spectrum;
-
 use crate::restyle::Sample;
 
 /// A part is `None` when its stage is off.

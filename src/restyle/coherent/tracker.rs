@@ -32,7 +32,6 @@ pub struct Tracker {
     /// Whether the grain has been measured between two frames, which beats any guess from one.
     has_seen_grain_move: bool,
     features: Features,
-
     /// Of the real thing, and the serial number if that is a style.
     real: Option<(Option<u64>, Survey, Swatches)>,
     previous: Option<Patch>,
@@ -61,7 +60,6 @@ pub(super) struct Followed {
 pub(super) struct Frame {
     /// From 0 to 1: whether there are enough pixels to measure. `None` when the match is held.
     sufficiency: Option<f32>,
-
     /// Those of the real thing, if they have been measured yet.
     features: Option<Moments>,
 }

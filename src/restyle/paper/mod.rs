@@ -22,7 +22,6 @@ pub enum Method<'a> {
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub method: Method<'a>,
-
     pub strength: f32,
     /// Keep the present transform.
     pub freeze: bool,
