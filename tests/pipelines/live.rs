@@ -24,16 +24,6 @@ fn until_shown_is(rig: &Rig, wanted: bool) {
     assert!((0..2000).any(|_| watch(rig, 1) == [wanted]));
 }
 
-/// Adds a probe, which signals when a buffer reaches it.
-fn first_buffer(pad: &gst::Pad, kind: gst::PadProbeType) -> (gst::PadProbeId, mpsc::Receiver<()>) {
-    let (sender, receiver) = mpsc::channel();
-    let probe = pad.add_probe(kind, move |_, _| {
-        let _ = sender.send(());
-        gst::PadProbeReturn::Ok
-    });
-    (probe.unwrap(), receiver)
-}
-
 fn white() -> Clip {
     Clip::new(&[Image::flat((4, 4), [1.0; 3])])
 }

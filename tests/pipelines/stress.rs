@@ -94,8 +94,13 @@ fn relink(rig: &Rig, name: &str, rng: &mut StdRng) {
     let bin = gst::parse::bin_from_description_with_name(&description, true, name).unwrap();
     bin.by_name("caps").unwrap().set_property("caps", random_caps(rng));
     rig.pipeline.add(&bin).unwrap();
-    bin.static_pad("src").unwrap().link(&element.request_pad_simple(name).unwrap()).unwrap();
+    let pad = element.request_pad_simple(name).unwrap();
+    bin.static_pad("src").unwrap().link(&pad).unwrap();
+    // A source that is stopped while it negotiates fails, whatever it is linked to.
+    let (probe, started) = first_buffer(&pad, gst::PadProbeType::BUFFER);
     bin.sync_state_with_parent().unwrap();
+    started.recv_timeout(PATIENCE.into()).unwrap();
+    pad.remove_probe(probe);
 }
 
 /// Those of the frames that have come to `pad` since its last flush.
@@ -147,11 +152,7 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
                 _ => {}
             }
             for message in rig.pipeline.bus().unwrap().iter() {
-                let from_element = message.src().is_some_and(|source| source.name() == "e");
-                assert!(
-                    !(from_element && message.type_() == gst::MessageType::Error),
-                    "{message:?}"
-                );
+                assert!(message.type_() != gst::MessageType::Error, "{message:?}");
             }
             memory.extend((frame % 500 == 0).then(resident_memory));
         }

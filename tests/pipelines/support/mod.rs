@@ -14,7 +14,7 @@ pub use gst_video::VideoFormat as Format;
 pub use self::clip::{Clip, FRAME, info};
 pub use self::files::{Folder, run};
 pub use self::image::Image;
-pub use self::rig::{PATIENCE, Rig, error_of, play, play_with_stats};
+pub use self::rig::{PATIENCE, Rig, error_of, first_buffer, play, play_with_stats};
 
 pub fn init() {
     static ONCE: std::sync::Once = std::sync::Once::new();

@@ -1,5 +1,7 @@
 //! A pipeline that ends in an appsink.
 
+use std::sync::mpsc;
+
 use gst::prelude::*;
 use gst_app::{AppSink, AppSrc};
 
@@ -122,6 +124,19 @@ impl Drop for Rig {
     fn drop(&mut self) {
         self.pipeline.set_state(gst::State::Null).unwrap();
     }
+}
+
+/// Adds a probe, which signals when a buffer reaches it.
+pub fn first_buffer(
+    pad: &gst::Pad,
+    kind: gst::PadProbeType,
+) -> (gst::PadProbeId, mpsc::Receiver<()>) {
+    let (sender, receiver) = mpsc::channel();
+    let probe = pad.add_probe(kind, move |_, _| {
+        let _ = sender.send(());
+        gst::PadProbeReturn::Ok
+    });
+    (probe.unwrap(), receiver)
 }
 
 /// The first input is that of `sink`.
