@@ -1,6 +1,7 @@
 //! Cache-aligned floats that are recycled, so that a steady stream asks the system for no memory.
 
 use std::ops::{Deref, DerefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -11,6 +12,25 @@ pub const LINE: usize = 16;
 const SMALLEST_KEPT: usize = 256;
 /// A spare that has waited this long belongs to a size that the stream has left behind.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// Bytes that a large buffer must leave free. Small allocations abort the process when they fail.
+const HEADROOM: usize = 32 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("out of memory while asking for {} MB; use smaller frames, or allow the process more", .0.div_ceil(1 << 20))]
+pub struct OutOfMemory(usize);
+
+impl OutOfMemory {
+    /// Runs `work`, and stops it if a [`Buffer`] cannot be had on any of its threads.
+    pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Self> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast() {
+            Ok(error) => {
+                Buffer::release_spares();
+                *error
+            }
+            Err(panic) => resume_unwind(panic),
+        })
+    }
+}
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
@@ -31,7 +51,12 @@ pub struct Buffer {
 
 impl Buffer {
     /// A buffer holding leftovers, for a caller that writes before it reads.
+    /// With no memory for it, this unwinds to [`OutOfMemory::catch`].
     pub fn scratch(len: usize) -> Self {
+        Self::try_scratch(len).unwrap_or_else(|error| resume_unwind(Box::new(error)))
+    }
+
+    pub fn try_scratch(len: usize) -> Result<Self, OutOfMemory> {
         let mut count = len.div_ceil(LINE);
         let mut recycled = None;
         if count >= SMALLEST_KEPT {
@@ -43,12 +68,16 @@ impl Buffer {
                 None => spares.retain(|(since, _)| since.elapsed() < PATIENCE),
             }
         }
-        let lines = recycled.unwrap_or_else(|| vec![Line([0.0; LINE]); count]);
+        let lines = recycled.or_else(|| allocate(count)).or_else(|| {
+            Self::release_spares();
+            allocate(count)
+        });
+        let lines = lines.ok_or(OutOfMemory(count.saturating_mul(size_of::<Line>())))?;
         let mut buffer = Self { lines, len };
         if cfg!(debug_assertions) {
             buffer.fill(f32::NAN);
         }
-        buffer
+        Ok(buffer)
     }
 
     pub fn filled(len: usize, value: f32) -> Self {
@@ -61,6 +90,23 @@ impl Buffer {
     pub fn release_spares() {
         SPARES.lock().clear();
     }
+
+    /// Returns it to the system, and not to the spares.
+    pub fn release(mut self) {
+        self.lines = Vec::new();
+    }
+}
+
+fn allocate(count: usize) -> Option<Vec<Line>> {
+    let (mut lines, mut headroom) = (Vec::new(), Vec::<u8>::new());
+    lines.try_reserve_exact(count).ok()?;
+    if count >= SMALLEST_KEPT {
+        // It is never touched, so it costs no pages.
+        headroom.try_reserve_exact(HEADROOM).ok()?;
+        std::hint::black_box(&mut headroom);
+    }
+    lines.resize(count, Line([0.0; LINE]));
+    Some(lines)
 }
 
 impl Drop for Buffer {

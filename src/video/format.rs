@@ -1,10 +1,14 @@
 //! What a stream's caps say about its samples.
 
-use gst_video::{VideoColorMatrix, VideoColorRange, VideoFormat, VideoInfo, VideoInterlaceMode};
+use gst_video::prelude::*;
+use gst_video::{
+    VideoBufferFlags, VideoChromaSite, VideoColorMatrix, VideoColorRange, VideoFieldOrder,
+    VideoFormat, VideoInfo, VideoInterlaceMode,
+};
 
-use super::VideoError;
 use super::colour::Space;
 use super::component::Component;
+use super::{Field, VideoError};
 use crate::picture::LUMA;
 
 pub const MAX_SIDE: u32 = 8192;
@@ -31,11 +35,14 @@ pub(super) enum Model {
 }
 
 pub struct Format {
+    pub caps: gst::Caps,
     pub info: VideoInfo,
     pub space: Space,
     pub(super) model: Model,
     /// The weights of red, green and blue in luma.
     pub(super) luma: [f32; 3],
+    /// Whether shared chroma lies on the first column and on the first row, and not between two.
+    pub(super) cosited: [bool; 2],
     pub(super) colours: Vec<Component>,
     pub(super) alpha: Option<Component>,
 }
@@ -51,7 +58,7 @@ impl Format {
         let supported = |info: &VideoInfo| {
             FORMATS.contains(&info.format()) && info.width().min(info.height()) > 0
         };
-        let info = VideoInfo::from_caps(caps)
+        let info = VideoInfo::from_caps(&super::caps::in_system_memory(caps))
             .ok()
             .filter(supported)
             .ok_or_else(|| VideoError::Caps(caps.to_string()))?;
@@ -63,9 +70,16 @@ impl Format {
         };
         // GStreamer's defaults fill in whatever the caps leave unknown.
         let stated = info.colorimetry();
-        let usual = VideoInfo::builder(info.format(), info.width(), info.height())
-            .build()
-            .map_or(stated, |info| info.colorimetry());
+        let plain = VideoInfo::builder(info.format(), info.width(), info.height()).build();
+        let usual = plain.as_ref().map_or(stated, |info| info.colorimetry());
+        let site = Some(info.chroma_site()).filter(|site| !site.is_empty());
+        let site =
+            site.or(plain.ok().map(|info| info.chroma_site())).unwrap_or(VideoChromaSite::NONE);
+        let layout = info.format_info();
+        let cosited = [
+            layout.w_sub().get(1) > Some(&0) && site.contains(VideoChromaSite::H_COSITED),
+            layout.h_sub().get(1) > Some(&0) && site.contains(VideoChromaSite::V_COSITED),
+        ];
         let range =
             if stated.range() == VideoColorRange::Unknown { usual.range() } else { stated.range() };
         let luma = [stated.matrix(), usual.matrix()]
@@ -79,6 +93,8 @@ impl Format {
 
         let component = |index| Component::new(&info, index, range);
         Ok(Self {
+            caps: caps.to_owned(),
+            cosited,
             space: Space::new(&stated, &usual),
             model,
             luma,
@@ -107,15 +123,23 @@ impl Format {
         (self.model == Model::Rgb).then(|| Some([byte(0)?, byte(1)?, byte(2)?]))?
     }
 
-    pub fn is_interlaced(&self, buffer: &gst::BufferRef) -> bool {
-        use gst_video::prelude::*;
-        match self.info.interlace_mode() {
-            VideoInterlaceMode::Interleaved => self.height() > 1,
+    /// The whole frame, or its fields in the order in which they were shot.
+    pub fn fields(&self, buffer: &gst::BufferRef) -> &'static [Field] {
+        let is_interlaced = match self.info.interlace_mode() {
+            VideoInterlaceMode::Interleaved => true,
             VideoInterlaceMode::Mixed => {
-                self.height() > 1
-                    && buffer.video_flags().contains(gst_video::VideoBufferFlags::INTERLACED)
+                buffer.video_flags().contains(VideoBufferFlags::INTERLACED)
             }
             _ => false,
+        };
+        let is_top_first = match self.info.field_order() {
+            VideoFieldOrder::Unknown => buffer.video_flags().contains(VideoBufferFlags::TFF),
+            order => order == VideoFieldOrder::TopFieldFirst,
+        };
+        match (is_interlaced && self.height() > 1, is_top_first) {
+            (false, _) => &[Field::Whole],
+            (true, true) => &[Field::Top, Field::Bottom],
+            (true, false) => &[Field::Bottom, Field::Top],
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reads and writes rectangles of a frame as R'G'B'.
 //!
-//! Shared chroma is repeated on reading and averaged on writing, and nothing is clipped between,
+//! Writing shared chroma undoes reading it, wherever it is sited, and nothing is clipped between,
 //! so a pixel that is written back unchanged keeps its bits.
 
 use std::ops::Range;
@@ -9,10 +9,11 @@ use rayon::prelude::*;
 
 use super::component::Component;
 use super::format::{Format, Model};
-use super::{RUN, yuv};
+use super::yuv::Sharing;
+use super::{RUN, chroma, yuv};
 use crate::maths::buffer::Aligned;
 use crate::maths::simd::*;
-use crate::picture::{Picture, Rect};
+use crate::picture::{Picture, Plane, Rect};
 
 /// Rows that one job covers. Even, since two rows may share chroma.
 const BAND: usize = 16;
@@ -56,14 +57,31 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
         }
     }
 
+    /// The chroma of a row of pixels, which may lie between two rows of samples.
+    fn read_chroma(&self, component: &Component, y: usize, first: usize, out: &mut [f32]) {
+        self.read_samples(component, y, first, out);
+        if self.format.cosited[1] && y % 2 == 1 && y + 1 < self.bounds.bottom() {
+            let below = &mut Aligned([0.0; RUN]).0;
+            for (index, out) in out.chunks_mut(RUN).enumerate() {
+                self.read_samples(component, y + 1, first + index * RUN, &mut below[..out.len()]);
+                vectorised!(out.iter_mut().zip(&*below).for_each(|(a, b)| *a = 0.5 * (*a + b)));
+            }
+        }
+    }
+
     /// Fills three rows of one length with the pixels from column `x` on.
     pub fn read_row(&self, y: usize, x: usize, [r, g, b]: [&mut [f32]; 3]) {
         let colours = &self.format.colours;
         let shared = self.format.shares_chroma();
-        if shared && x % 2 == 1 && r.len() > 1 {
-            // A first pixel that is the second of its pair goes by itself.
-            self.read_row(y, x, [&mut r[..1], &mut g[..1], &mut b[..1]]);
-            return self.read_row(y, x + 1, [&mut r[1..], &mut g[1..], &mut b[1..]]);
+        if shared && x % 2 == 1 && !r.is_empty() {
+            // A first pixel that is the second of its pair is read with the first.
+            let mut pair = [[0.0; 2]; 3];
+            self.read_row(y, x - 1, pair.each_mut().map(|row| &mut row[..]));
+            [r[0], g[0], b[0]] = pair.map(|row| row[1]);
+            if r.len() > 1 {
+                self.read_row(y, x + 1, [&mut r[1..], &mut g[1..], &mut b[1..]]);
+            }
+            return;
         }
         self.read_samples(&colours[0], y, x, r);
         if self.format.model == Model::Grey {
@@ -71,10 +89,20 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
             return b.copy_from_slice(r);
         }
         let (first, skipped) = if shared { (x / 2, r.len() / 2) } else { (x, 0) };
-        self.read_samples(&colours[1], y, first, &mut g[skipped..]);
-        self.read_samples(&colours[2], y, first, &mut b[skipped..]);
+        self.read_chroma(&colours[1], y, first, &mut g[skipped..]);
+        self.read_chroma(&colours[2], y, first, &mut b[skipped..]);
         if self.format.model == Model::Yuv {
-            yuv::to_rgb(self.format.luma, shared, [r, g, b]);
+            let next = |component| {
+                let (mut value, column) = ([0.0], (x + r.len()).min(self.bounds.width - 1));
+                self.read_chroma(component, y, column / 2, &mut value);
+                value[0]
+            };
+            let sharing = match (shared, self.format.cosited[0]) {
+                (false, _) => Sharing::None,
+                (true, false) => Sharing::Centred,
+                (true, true) => Sharing::Cosited([next(&colours[1]), next(&colours[2])]),
+            };
+            yuv::to_rgb(self.format.luma, sharing, [r, g, b]);
         }
     }
 
@@ -156,6 +184,62 @@ impl FrameMut<'_> {
         }
     }
 
+    /// The same rows, to read.
+    pub fn as_frame(&self) -> Frame<'_> {
+        let planes = self.planes.each_ref().map(|plane| &**plane);
+        View { format: self.format, bounds: self.bounds, planes, strides: self.strides }
+    }
+
+    /// Copies a frame of the same format, whatever its layout.
+    pub fn copy_from(&mut self, source: &Frame) {
+        for component in self.format.components() {
+            for y in
+                (0..self.bounds.height.next_multiple_of(4)).step_by(1 << component.subsampling[1])
+            {
+                if let Some((to, from)) = self.span(component, y).zip(source.span(component, y)) {
+                    self.planes[component.plane][to]
+                        .copy_from_slice(&source.planes[component.plane][from]);
+                }
+            }
+        }
+    }
+
+    /// Makes every pixel transparent black.
+    pub fn clear(&mut self) {
+        let (format, zeros) = (self.format, vec![0.0; self.bounds.width]);
+        self.for_each_band(self.bounds.rows(), |band| {
+            let (top, columns) = (band.bounds.y, band.bounds.columns());
+            for component in format.components() {
+                band.span(component, top)
+                    .inspect(|row| band.planes[component.plane][row.clone()].fill(0));
+            }
+            for component in format.components() {
+                band.write_samples(component, top, 0, &zeros[component.samples(&columns)]);
+            }
+            for component in format.components() {
+                for y in band.bounds.rows().step_by(1 << component.subsampling[1]).skip(1) {
+                    if let Some(row) = band.span(component, y) {
+                        band.planes[component.plane].copy_within(0..row.len(), row.start);
+                    }
+                }
+            }
+        });
+    }
+
+    /// Writes the part of `alpha`, which lies at `area`, that these rows hold.
+    pub fn write_alpha(&mut self, area: Rect, alpha: &Plane) {
+        let (format, part) = (self.format, area.intersection(self.bounds));
+        let Some(component) = format.alpha.as_ref().filter(|_| !part.is_empty()) else { return };
+        for y in part.rows() {
+            self.write_samples(
+                component,
+                y,
+                part.x,
+                &alpha.row(y - area.y)[part.within(area).columns()],
+            );
+        }
+    }
+
     pub fn packed_row_mut(&mut self, y: usize) -> &mut [u8] {
         let span = self.span(&self.format.colours[0], y).unwrap_or_default();
         &mut self.planes[0][span]
@@ -208,23 +292,29 @@ impl FrameMut<'_> {
                         .zip(rgb)
                         .for_each(|(component, row)| self.write_samples(component, y, run.x, row));
                 } else {
-                    let (share, out) =
-                        (1.0 / run.height as f32, runs.each_mut().map(|run| &mut run.0[..]));
-                    yuv::from_rgb(
-                        format.luma,
-                        format.shares_chroma(),
-                        rgb,
-                        (share, y == run.y),
-                        out,
-                    );
+                    let share = match format.cosited[1] {
+                        true => f32::from(y == run.y),
+                        false => 1.0 / run.height as f32,
+                    };
+                    let averages_pairs = format.shares_chroma() && !format.cosited[0];
+                    let out = runs.each_mut().map(|run| &mut run.0[..]);
+                    yuv::from_rgb(format.luma, averages_pairs, rgb, (share, y == run.y), out);
                     self.write_samples(&format.colours[0], y, run.x, &runs[0].0[..run.width]);
                 }
             }
-            for (component, values) in
-                format.colours.iter().zip(&runs).skip(1).filter(|_| format.model == Model::Yuv)
+            let [Aligned(room), chromas @ ..] = &mut runs;
+            for (component, Aligned(values)) in
+                format.colours.iter().skip(1).zip(chromas).filter(|_| format.model == Model::Yuv)
             {
                 let samples = component.samples(&run.columns());
-                self.write_samples(component, run.y, samples.start, &values.0[..samples.len()]);
+                if format.cosited[0] {
+                    let count = component.samples(&(run.x..self.bounds.width)).len();
+                    let old = &mut room[1..=count.min(samples.len() + 1)];
+                    self.read_samples(component, run.y, samples.start, old);
+                    let known = old.len();
+                    chroma::downsample_cosited(values, run.width, room, known);
+                }
+                self.write_samples(component, run.y, samples.start, &values[..samples.len()]);
             }
         }
     }

@@ -1,27 +1,20 @@
 //! A side input as it lies on the main frame: placed, scaled and in the frame's colour space.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::axis::Axis;
 use super::colour::Conversion;
-use super::resample::{Resampler, Taps};
-use super::{Field, Format, Frame, Readable};
+use super::geometry::{Geometry, Window};
+use super::{Field, Format, Frame, Placement, Readable};
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
 use crate::picture::regions::{CELL, connected};
 use crate::picture::{Picture, Plane, Rect};
 
-/// As on compositor. A width or height of 0 is the frame's.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Placement {
-    pub x: i32,
-    pub y: i32,
-    pub width: i32,
-    pub height: i32,
-}
+/// Less alpha or glow than this covers nothing: encoders leave one 8-bit step where there was none.
+/// As a power of two, it can be tested on the bits that any of several samples has.
+const FLOOR: f32 = 1.0 / 128.0;
 
 #[derive(Clone)]
 pub struct Layer<'a> {
@@ -31,8 +24,8 @@ pub struct Layer<'a> {
     /// Whether the source is itself a mask, whose luma is its alpha.
     is_mask: bool,
     premultiplied: bool,
-    axes: [Axis; 2],
-    taps: OnceLock<[Taps; 2]>,
+    opacity: f32,
+    geometry: Geometry,
     conversion: Option<Conversion>,
 }
 
@@ -44,10 +37,17 @@ pub struct Cutout {
 }
 
 pub struct Coverage {
-    /// Boxes around the separate parts that show.
+    /// Boxes around the separate parts that show or glow.
     pub parts: Vec<Rect>,
-    /// Whether alpha is full over all of the input.
+    /// Whether alpha is full over all of its bounds.
     pub opaque: bool,
+}
+
+/// The part of a premultiplied value that no surface under `alpha` explains. That is all of it at
+/// an alpha of 0, and none at 1, where a value may be whiter than white.
+#[inline(always)]
+fn glow(value: f32, alpha: f32) -> f32 {
+    at_least(value - alpha, 0.0) * (1.0 - alpha)
 }
 
 impl<'a> Layer<'a> {
@@ -58,24 +58,15 @@ impl<'a> Layer<'a> {
         field: Field,
         premultiplied: bool,
     ) -> Self {
-        let axis = |source_len, position: i32, len: i32, frame_len| {
-            Axis::new(
-                source_len,
-                position.into(),
-                if len > 0 { len as usize } else { frame_len },
-                frame_len,
-            )
-        };
-        let across = axis(source.format.width(), placement.x, placement.width, frame.width());
-        let down = axis(source.format.height(), placement.y, placement.height, frame.height());
         let source_field = if source.interlaced { field } else { Field::Whole };
+        let shape = placement.shape(source.format, frame);
         Self {
             source: source.view(source_field),
             key: None,
             is_mask: false,
             premultiplied,
-            axes: [across, down.between_fields(source_field, field)],
-            taps: OnceLock::new(),
+            opacity: placement.alpha as f32,
+            geometry: Geometry::new(shape, (source.format, source_field), (frame, field)),
             conversion: source.format.space.conversion_to(frame.space),
         }
     }
@@ -101,24 +92,25 @@ impl<'a> Layer<'a> {
 
     /// Takes `mask` as its key if their pixels line up, and otherwise gives it back.
     pub fn absorb(&mut self, mask: Self) -> Option<Self> {
-        if self.axes != mask.axes {
+        if !self.geometry.is_same_as(&mask.geometry) {
             return Some(mask);
         }
         self.key = Some(mask.source);
+        self.opacity *= mask.opacity;
         None
     }
 
     /// The part of the frame that it is placed on.
     pub fn bounds(&self) -> Rect {
-        Rect::spanning(self.axes[0].visible.clone(), self.axes[1].visible.clone())
+        self.geometry.bounds()
     }
 
     fn has_alpha(&self) -> bool {
         self.source.has_alpha() || self.key.is_some() || self.is_mask
     }
 
-    fn is_exact(&self) -> bool {
-        self.axes.iter().all(Axis::is_exact)
+    fn may_glow(&self) -> bool {
+        self.premultiplied && self.has_alpha() && !self.is_mask
     }
 
     fn source_alpha_row(&self, y: usize, x: usize, out: &mut [f32]) {
@@ -158,121 +150,134 @@ impl<'a> Layer<'a> {
         (lowest, highest)
     }
 
+    /// Raises `highest` to the largest code value of each column of these rows.
+    fn raise_to_colours(&self, rows: Range<usize>, highest: &mut Plane) {
+        let mut row = Picture::scratch(highest.width(), 1);
+        for y in rows {
+            self.source.read_row(y, 0, row.row_mut(0));
+            highest.combine(row.planes.each_ref(), |highest, [r, g, b]| {
+                at_least(at_least(highest, r), at_least(g, b))
+            });
+        }
+    }
+
     pub fn coverage(&self) -> Coverage {
-        if !self.has_alpha() || self.bounds().is_empty() {
-            return Coverage {
-                parts: Vec::from_iter(Some(self.bounds()).filter(|part| !part.is_empty())),
-                opaque: true,
-            };
+        let is_solid = self.geometry.is_box() && self.opacity == 1.0;
+        let bounds = Some(self.bounds()).filter(|bounds| !bounds.is_empty() && self.opacity > 0.0);
+        if !self.has_alpha() || bounds.is_none() {
+            return Coverage { parts: Vec::from_iter(bounds), opaque: is_solid };
         }
         let Rect { width, height, .. } = self.source.bounds;
         let scan = |top: usize| {
-            let (lowest, highest) = self.alpha_range(top..height.min(top + CELL), width);
-            let any = |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha > 0.0));
+            let rows = top..height.min(top + CELL);
+            let (lowest, mut highest) = self.alpha_range(rows.clone(), width);
+            if self.may_glow() {
+                self.raise_to_colours(rows, &mut highest);
+            }
+            let any = |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha >= FLOOR));
             (highest.chunks(CELL).map(any).collect::<Vec<_>>(), lowest.range().0 > 0.999)
         };
         let (cells, opaque): (Vec<_>, Vec<_>) =
             (0..height).into_par_iter().step_by(CELL).map(scan).unzip();
-        let on_frame = |part: Rect| {
-            Rect::spanning(self.axes[0].reach(part.columns()), self.axes[1].reach(part.rows()))
-        };
-        let parts = connected(cells).into_iter().map(on_frame).filter(|part| !part.is_empty());
-        Coverage { parts: parts.collect(), opaque: opaque.into_iter().all(|opaque| opaque) }
+        let parts = connected(cells).into_iter().map(|part| self.geometry.reach(part));
+        Coverage {
+            parts: parts.filter(|part| !part.is_empty()).collect(),
+            opaque: is_solid && opaque.into_iter().all(|opaque| opaque),
+        }
     }
 
     /// Its alpha over any part of the frame.
     pub fn read_alpha(&self, area: Rect) -> Plane {
-        let shown = area.intersection(self.bounds());
-        if shown.is_empty() {
-            return Plane::filled(area.width, area.height, 0.0);
+        if !self.has_alpha() && self.geometry.is_box() {
+            let (mut alpha, shown) =
+                (Plane::filled(area.width, area.height, 0.0), area.intersection(self.bounds()));
+            for y in shown.rows().filter(|_| !shown.is_empty()) {
+                alpha.row_mut(y - area.y)[shown.within(area).columns()].fill(self.opacity);
+            }
+            return alpha;
         }
-        let alpha = if self.is_exact() {
-            let x = self.axes[0].nearest(shown.x);
-            Plane::from_rows(shown.width, shown.height, |y, row| {
-                self.source_alpha_row(self.axes[1].nearest(shown.y + y), x, row)
-            })
-        } else if self.has_alpha() {
-            let resampler = self.resampler(shown);
-            resampler.apply(&self.source_alpha(resampler.source()))
-        } else {
-            Plane::filled(shown.width, shown.height, 1.0)
-        };
-        surrounded(alpha, shown, area)
+        let [alpha] = self.geometry.sample(area, &|window| [self.source_alpha(window)]);
+        self.faded(alpha)
     }
 
     /// Its own frame, if that covers `frame` pixel for pixel in the same colours.
     pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
-        let same = self.bounds() == frame && self.source.bounds == frame && self.is_exact();
-        let unmoved = self.axes.iter().all(|axis| axis.nearest(0) == 0 && axis.nearest(1) <= 1);
-        (same && unmoved && self.conversion.is_none()).then_some(&self.source)
+        let fits =
+            self.bounds() == frame && self.source.bounds == frame && self.geometry.is_identity();
+        (fits && self.opacity == 1.0 && self.conversion.is_none()).then_some(&self.source)
     }
 
-    /// Any part of the frame, as this layer covers it.
+    /// Any part of the frame, as this layer covers it, without its glow.
     pub fn read(&self, area: Rect) -> Cutout {
-        let shown = area.intersection(self.bounds());
-        let alpha = (self.has_alpha() || shown != area).then(|| self.read_alpha(area));
-        if shown.is_empty() {
-            return Cutout { colour: Picture::filled(area.width, area.height, 0.0), alpha };
+        if !self.has_alpha() && self.geometry.is_box() {
+            let planes = self.geometry.sample(area, &|window| self.source_colour(window).planes);
+            let is_solid = area.intersection(self.bounds()) == area && self.opacity == 1.0;
+            return Cutout {
+                colour: self.converted(planes),
+                alpha: (!is_solid).then(|| self.read_alpha(area)),
+            };
         }
-        let colour = if self.is_exact() {
-            let x = self.axes[0].nearest(shown.x);
-            Picture::from_rows(shown.width, shown.height, |y, rows| {
-                self.source.read_row(self.axes[1].nearest(shown.y + y), x, rows)
-            })
-        } else {
-            self.scaled_colour(shown)
-        };
-        let mut colour =
-            Picture { planes: colour.planes.map(|plane| surrounded(plane, shown, area)) };
-        if let Some(alpha) = &alpha {
-            let multiplied = self.premultiplied || !self.is_exact();
-            for plane in &mut colour.planes {
-                match multiplied {
-                    true => plane.divide_by(alpha),
-                    false => plane
-                        .combine([alpha], |value, [alpha]| if alpha > 0.0 { value } else { 0.0 }),
+        // Colour is resampled times its alpha, so that hidden colours do not bleed.
+        let (may_glow, is_exact) = (self.may_glow(), self.geometry.is_exact());
+        let [r, g, b, alpha] = self.geometry.sample(area, &|window| {
+            let (Picture { mut planes }, alpha) =
+                (self.source_colour(window), self.source_alpha(window));
+            for plane in &mut planes {
+                let shown = |value, alpha: f32| if alpha > 0.0 { value } else { 0.0 };
+                match (may_glow, is_exact) {
+                    (true, _) => plane.combine([&alpha], |value, [alpha]| {
+                        shown(value - glow(value, alpha), alpha)
+                    }),
+                    (false, true) => plane.combine([&alpha], |value, [alpha]| shown(value, alpha)),
+                    (false, false) => plane.combine([&alpha], |value, [alpha]| value * alpha),
                 }
             }
+            let [r, g, b] = planes;
+            [r, g, b, alpha]
+        });
+        let mut planes = [r, g, b];
+        if may_glow || !is_exact {
+            planes.iter_mut().for_each(|plane| plane.divide_by(&alpha));
         }
-        if let Some(conversion) = &self.conversion {
-            conversion.apply(&mut colour);
-        }
-        Cutout { colour, alpha }
+        Cutout { colour: self.converted(planes), alpha: Some(self.faded(alpha)) }
     }
 
-    fn resampler(&self, area: Rect) -> Resampler<'_> {
-        let [across, down] = self.taps.get_or_init(|| self.axes.each_ref().map(Axis::taps));
-        Resampler { across, down, area }
-    }
-
-    fn source_alpha(&self, area: Rect) -> Plane {
-        Plane::from_rows(area.width, area.height, |y, row| {
-            self.source_alpha_row(area.y + y, area.x, row)
-        })
-    }
-
-    /// Multiplied by alpha, so that hidden colours do not bleed.
-    fn scaled_colour(&self, shown: Rect) -> Picture {
-        let resampler = self.resampler(shown);
-        let mut source = self.source.read(resampler.source());
-        if self.has_alpha() {
-            let alpha = self.source_alpha(resampler.source());
-            let factor = |alpha: f32| if self.premultiplied && alpha > 0.0 { 1.0 } else { alpha };
-            source
-                .planes
+    /// The code values to add to any part of the frame, once the rest has been laid over it.
+    /// Only a premultiplied input with alpha or a key has them.
+    pub fn read_glow(&self, area: Rect) -> Option<Picture> {
+        let read = |window: Window| {
+            let (Picture { mut planes }, alpha) =
+                (self.source_colour(window), self.source_alpha(window));
+            planes
                 .iter_mut()
-                .for_each(|plane| plane.combine([&alpha], |value, [alpha]| value * factor(alpha)));
-        }
-        Picture::from_planes(|channel| resampler.apply(&source.planes[channel]))
+                .for_each(|plane| plane.combine([&alpha], |value, [alpha]| glow(value, alpha)));
+            planes
+        };
+        let glow = self.may_glow().then(|| self.converted(self.geometry.sample(area, &read)))?;
+        Some(Picture { planes: glow.planes.map(|plane| self.faded(plane)) })
     }
-}
 
-/// `plane`, which lies at `inner`, with zeros around it out to `outer`.
-fn surrounded(plane: Plane, inner: Rect, outer: Rect) -> Plane {
-    if inner == outer {
-        return plane;
+    fn faded(&self, mut plane: Plane) -> Plane {
+        let opacity = self.opacity;
+        if opacity < 1.0 {
+            plane.combine([], |value, []| value * opacity);
+        }
+        plane
     }
-    let mut whole = Plane::filled(outer.width, outer.height, 0.0);
-    whole.paste(outer, &plane, inner);
-    whole
+
+    fn converted(&self, planes: [Plane; 3]) -> Picture {
+        let mut picture = Picture { planes };
+        self.conversion.iter().for_each(|conversion| conversion.apply(&mut picture));
+        picture
+    }
+
+    fn source_alpha(&self, window: Window) -> Plane {
+        let Rect { x, width, height, .. } = window.area;
+        Plane::from_rows(width, height, |y, row| self.source_alpha_row(window.row(y), x, row))
+    }
+
+    fn source_colour(&self, window: Window) -> Picture {
+        let Rect { x, width, height, .. } = window.area;
+        Picture::from_rows(width, height, |y, rows| self.source.read_row(window.row(y), x, rows))
+    }
 }

@@ -1,22 +1,29 @@
 //! Frames of any format, to and from float pictures. Only the pixels asked for are touched.
 
 mod axis;
+pub mod caps;
+mod chroma;
 mod colour;
 mod component;
 mod format;
 mod frame;
+mod geometry;
 mod layer;
 mod levels;
 mod mapping;
+mod placement;
 mod resample;
 mod triples;
 mod v210;
+mod warp;
 mod yuv;
 
-pub use self::format::{FORMATS, Format};
+pub use self::format::Format;
 pub use self::frame::{Frame, FrameMut};
-pub use self::layer::{Coverage, Cutout, Layer, Placement};
+pub use self::layer::{Coverage, Cutout, Layer};
 pub use self::mapping::{Field, Readable, Writable};
+pub use self::placement::Placement;
+pub use self::warp::{Quad, QuadError};
 
 /// Pixels converted at a time, so that the steps between stay in the first-level cache.
 /// It is a whole number of vectors, and of v210's groups.

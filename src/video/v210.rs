@@ -9,6 +9,9 @@ use super::levels::Levels;
 use crate::maths::simd::*;
 
 const GROUP_BYTES: usize = 16;
+/// SDI keeps the codes beyond these for its timing signals.
+const LOWEST: f32 = 4.0;
+const HIGHEST: f32 = 1019.0;
 /// Bytes in the widest vector. Narrower ones use the start of each table.
 const WIDEST: usize = 64;
 /// Floats that the luma of such a vector takes, with the overlap.
@@ -173,7 +176,7 @@ impl<S: Simd, const PARTS: usize> Codec<S, PARTS> {
         for part in 0..PARTS {
             let first = part * Self::PART;
             let code = load(self.simd, values, first) * self.levels.span + self.levels.zero;
-            let code: S::u32s = (code.max(0.0).min(1023.0) + Levels::ROUNDER).bitcast();
+            let code: S::u32s = (code.max(LOWEST).min(HIGHEST) + Levels::ROUNDER).bitcast();
             let placed = (code * self.units[part])
                 .bitcast::<S::u8s>()
                 .swizzle_dyn(self.scatter - 4 * first as u8);
@@ -227,7 +230,7 @@ mod tests {
             assert_eq!((*value * 876.0 + 64.0).round() as u32, words[word] >> bit & 0x3ff);
             let code = rng.random_range(-9..1040);
             *value = (code - 64) as f32 / 876.0;
-            wanted[word] = wanted[word] & !(0x3ff << bit) | (code.clamp(0, 1023) as u32) << bit;
+            wanted[word] = wanted[word] & !(0x3ff << bit) | (code.clamp(4, 1019) as u32) << bit;
         }
         codec.write(bytemuck::cast_slice_mut(&mut words), first, &values);
         assert_eq!(words, wanted);

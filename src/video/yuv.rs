@@ -2,12 +2,24 @@
 
 use crate::maths::simd::*;
 
-/// Turns rows of luma, blue and red into red, green and blue. If chroma is `shared`, its samples
+/// How the pixels of a row share chroma.
+#[derive(Clone, Copy)]
+pub enum Sharing {
+    None,
+    /// A sample lies between its two pixels, which both take it.
+    Centred,
+    /// A sample lies on its first pixel, so the second is halfway to the next sample. These are the
+    /// blue and the red that follow the row's last.
+    Cosited([f32; 2]),
+}
+
+/// Turns rows of luma, blue and red into red, green and blue. If chroma is shared, its samples
 /// fill the far ends of their rows, where the pixels written never catch up with them.
-pub fn to_rgb(weights: [f32; 3], shared: bool, rows: [&mut [f32]; 3]) {
-    dispatch!(level(), simd => match shared {
-        true => join::<_, true>(simd, weights, rows),
-        false => join::<_, false>(simd, weights, rows),
+pub fn to_rgb(weights: [f32; 3], sharing: Sharing, rows: [&mut [f32]; 3]) {
+    dispatch!(level(), simd => match sharing {
+        Sharing::None => join::<_, false>(simd, weights, None, rows),
+        Sharing::Centred => join::<_, true>(simd, weights, None, rows),
+        Sharing::Cosited(next) => join::<_, true>(simd, weights, Some(next), rows),
     });
 }
 
@@ -28,14 +40,24 @@ macro_rules! in_steps {
 }
 
 #[inline(always)]
-fn join<S: Simd, const SHARED: bool>(simd: S, [kr, kg, kb]: [f32; 3], [r, g, b]: [&mut [f32]; 3]) {
+fn join<S: Simd, const SHARED: bool>(
+    simd: S,
+    [kr, kg, kb]: [f32; 3],
+    next: Option<[f32; 2]>,
+    [r, g, b]: [&mut [f32]; 3],
+) {
     let (len, lanes) = (r.len(), lanes::<S>());
     let (g, b) = (&mut g[..len], &mut b[..len]);
     let (to_red, to_blue, to_green) = (2.0 * (1.0 - kr), 2.0 * (1.0 - kb), [-kr / kg, -kb / kg]);
     in_steps!(len, lanes << usize::from(SHARED), |at, load, store| {
         let sample = if SHARED { (len + at) / 2 } else { at };
         let (blue, red) = (load(simd, g, sample) * to_blue, load(simd, b, sample) * to_red);
-        let (blues, reds) = (blue.interleave(blue), red.interleave(red));
+        let (mut odd_blue, mut odd_red) = (blue, red);
+        if next.is_some() {
+            odd_blue = load_some(simd, g, sample + 1).mul_add(0.5 * to_blue, blue * 0.5);
+            odd_red = load_some(simd, b, sample + 1).mul_add(0.5 * to_red, red * 0.5);
+        }
+        let (blues, reds) = (blue.interleave(odd_blue), red.interleave(odd_red));
         for half in 0..=usize::from(SHARED) {
             let (blue, red) = if !SHARED {
                 (blue, red)
@@ -51,6 +73,13 @@ fn join<S: Simd, const SHARED: bool>(simd: S, [kr, kg, kb]: [f32; 3], [r, g, b]:
             store(luma + blue, b, at);
         }
     });
+    if let Some([blue, red]) = next.filter(|_| len > 0 && len % 2 == 0) {
+        // The loop took zeros for the samples beyond the row.
+        let (blue, red) = (0.5 * to_blue * blue, 0.5 * to_red * red);
+        r[len - 1] += red;
+        g[len - 1] += red * to_green[0] + blue * to_green[1];
+        b[len - 1] += blue;
+    }
 }
 
 /// Writes the luma of one row, and adds a `share` of its chroma to what is there, unless `first`.

@@ -4,16 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::support::*;
 
-/// Those of GstObject, GstPad and GstAggregator, which GStreamer documents.
-const INHERITED: [&str; 7] = [
-    "name",
-    "parent",
-    "emit-signals",
-    "latency",
-    "min-upstream-latency",
-    "start-time",
-    "start-time-selection",
-];
+/// Those of GstObject, which GStreamer documents.
+const INHERITED: [&str; 2] = ["name", "parent"];
 
 /// The text under each property of the element and of its pads.
 fn inspect(element: &str) -> BTreeMap<String, String> {
@@ -24,7 +16,9 @@ fn inspect(element: &str) -> BTreeMap<String, String> {
         let name = lines[start - 1].split(':').next().unwrap().trim();
         let indent = |line: &str| line.len() - line.trim_start().len();
         let body = lines[start..].iter().take_while(|line| indent(line) >= indent(lines[start]));
-        properties.insert(name.to_owned(), body.copied().collect::<Vec<_>>().join("\n"));
+        let is_of_pad = !lines[..start].contains(&"Element Properties:");
+        let name = if is_of_pad { format!("pad {name}") } else { name.to_owned() };
+        properties.insert(name, body.copied().collect::<Vec<_>>().join("\n"));
     }
     properties.retain(|name, _| !INHERITED.contains(&name.as_str()));
     properties
@@ -35,12 +29,21 @@ fn documented(pages: [&str; 2]) -> BTreeMap<String, (String, String)> {
     let text = pages
         .map(|page| std::fs::read_to_string(in_project(&format!("docs/{page}.md"))).unwrap())
         .concat();
-    let tables = text.split("\n\n").filter(|block| block.starts_with("| Property |"));
-    let row = |line: &str| {
-        let cells: Vec<_> = line.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
-        (cells[1].to_owned(), (cells[2].to_owned(), line.to_owned()))
-    };
-    tables.flat_map(|table| table.lines().skip(2).map(row)).collect()
+    let tables = text
+        .split("\n\n")
+        .filter(|block| block.starts_with("| Property |") || block.starts_with("| Pad property |"));
+    let mut rows = BTreeMap::new();
+    for (table, line) in
+        tables.flat_map(|table| table.lines().skip(2).map(move |line| (table, line)))
+    {
+        let cells: Vec<_> = line.split('|').map(str::trim).collect();
+        let prefix = if table.starts_with("| Pad") { "pad " } else { "" };
+        for name in cells[1].split(", ") {
+            let row = (cells[2].trim_matches('`').to_owned(), line.to_owned());
+            rows.insert(format!("{prefix}{}", name.trim_matches('`')), row);
+        }
+    }
+    rows
 }
 
 #[test]

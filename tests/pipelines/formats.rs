@@ -7,17 +7,30 @@ use crate::support::*;
 fn random_frame(info: gst_video::VideoInfo, seed: u64) -> Clip {
     let mut bytes = vec![0; info.size()];
     StdRng::seed_from_u64(seed).fill_bytes(&mut bytes);
+    if info.format() == Format::V210 {
+        // Each of three samples in a word keeps clear of the codes that SDI reserves.
+        for word in bytes.as_chunks_mut().0 {
+            let codes = [0, 10, 20]
+                .map(|bit| (u32::from_le_bytes(*word) >> bit & 0x3ff).clamp(4, 1019) << bit);
+            *word = codes.iter().sum::<u32>().to_le_bytes();
+        }
+    }
     Clip::of_buffers(info, [gst::Buffer::from_mut_slice(bytes)])
 }
 
 #[test]
 fn samples_keep_their_bits_through_the_float_path_even_beyond_the_legal_range() {
     for (seed, format) in (0..).zip(all_formats()) {
-        for size in [(1, 1), (17, 17), (70, 34), (700, 3)] {
-            let camera = random_frame(info(format, size, ""), seed);
+        for size in [(1, 1), (17, 17), (70, 34), (1000, 3)] {
             let mask = Clip::still(&Image::flat(size, [1.0; 3]));
-            let out = play("smilestyle strength=0", &[("sink", &camera), ("mask", &mask)]);
-            assert!(out.bytes(0) == camera.bytes(0), "{format} at {size:?}");
+            let is_subsampled = info(format, size, "").format_info().w_sub().get(1) == Some(&1);
+            for site in ["jpeg", "mpeg2", "cosited"].iter().take(if is_subsampled { 3 } else { 1 })
+            {
+                let camera =
+                    random_frame(info(format, size, &format!(",chroma-site={site}")), seed);
+                let out = play("smilestyle strength=0", &[("sink", &camera), ("mask", &mask)]);
+                assert!(out.bytes(0) == camera.bytes(0), "{format} at {size:?}, {site}");
+            }
         }
     }
 }

@@ -65,14 +65,15 @@ fn a_variable_rate_keeps_its_timestamps_and_a_frame_without_duration_holds_until
 }
 
 #[test]
-fn a_still_holds_for_ever() {
+fn a_still_holds_for_ever_with_or_without_a_duration() {
+    assert_eq!(paired(&numbered([0; 50]), &numbered([9])), [9; 50]);
     assert_eq!(paired(&numbered([0; 50]), &numbered([9]).into_still()), [9; 50]);
 }
 
 #[test]
-fn a_stream_shows_nothing_before_it_begins_in_a_gap_and_after_it_ends() {
+fn a_frame_holds_until_the_next_and_nothing_shows_before_the_first_or_after_the_last() {
     let side = numbered(1..=3).timed(|index| ([1, 2, 5][index as usize] * FRAME, Some(FRAME)));
-    assert_eq!(paired(&numbered([0; 8]), &side), [0, 1, 2, 0, 0, 3, 0, 0]);
+    assert_eq!(paired(&numbered([0; 8]), &side), [0, 1, 2, 2, 2, 3, 0, 0]);
 }
 
 #[test]
@@ -80,9 +81,9 @@ fn a_mask_with_no_frame_means_no_overlay_and_a_style_keeps_its_last_look() {
     let (camera, render) = (numbered([5; 3]), numbered([200]).into_still());
     let out = play(
         "smilestyle strength=0",
-        &[("sink", &camera), ("render", &render), ("mask", &numbered([255]))],
+        &[("sink", &camera), ("render", &render), ("mask", &numbered([255; 2]))],
     );
-    assert_eq!(numbers(&out), [200, 5, 5]);
+    assert_eq!(numbers(&out), [200, 200, 5]);
 
     let camera = Clip::new(&vec![Image::photo("coffee", SIZE); 3]);
     let out = play(

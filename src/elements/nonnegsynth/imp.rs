@@ -3,12 +3,12 @@ use std::sync::{Arc, Mutex};
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use super::effect::Synthesis;
 use super::settings::{DisplayTransfer, Light, Method, Output, Settings};
-use crate::elements::paired::{self, Paired, lock};
+use crate::elements::device::Device;
+use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, lock};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::NonNegSynth)]
@@ -81,10 +81,8 @@ impl ElementImpl for NonNegSynth {
     }
 }
 
-impl AggregatorImpl for NonNegSynth {
-    fn start(&self) -> Result<(), gst::ErrorMessage> {
-        self.obj()
-            .upcast_ref::<Paired>()
-            .start_with(|device, threads| Synthesis::new(self.settings.clone(), device, threads))
+impl PairedImpl for NonNegSynth {
+    fn start(&self, device: Device, threads: usize) -> Result<Box<dyn Effect>, EffectError> {
+        Ok(Box::new(Synthesis::new(self.settings.clone(), device, threads)?))
     }
 }

@@ -20,7 +20,7 @@ use super::paired::Paired;
 
 glib::wrapper! {
     pub struct NonNegSynth(ObjectSubclass<imp::NonNegSynth>)
-        @extends Paired, gst_base::Aggregator, gst::Element, gst::Object,
+        @extends Paired, gst::Element, gst::Object,
         @implements gst::ChildProxy;
 }
 

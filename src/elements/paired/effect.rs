@@ -1,8 +1,9 @@
 //! What the base asks of an element.
 
+use crate::maths::buffer::OutOfMemory;
 use crate::nn::EngineError;
 use crate::nn::model::ModelError;
-use crate::video::{Field, Format, FrameMut, Layer, Placement, Readable, VideoError};
+use crate::video::{Field, Format, Frame, FrameMut, Layer, Placement, Readable, VideoError};
 
 /// Makes the stats of a frame, if anyone asks for them.
 pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
@@ -15,6 +16,17 @@ pub trait Effect: Send {
 
     /// Changes a frame, or a field, in place. Returns what was measured.
     fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError>;
+
+    /// Takes the place of `process` under [`super::SrcCaps::Foreground`]. `out` has the size of
+    /// `camera` and the same colours, and comes transparent.
+    fn foreground(
+        &mut self,
+        _camera: &Frame,
+        _out: &mut FrameMut,
+        _inputs: &Inputs,
+    ) -> Result<Stats, EffectError> {
+        Err(EffectError::Settings("this element has no foreground to give".into()))
+    }
 
     /// Drops all history.
     fn reset(&mut self);
@@ -46,6 +58,8 @@ pub struct Side<'a> {
     pub placement: Placement,
     /// The frame that shows now, and a number that no other frame has.
     pub frame: Option<(Readable<'a>, u64)>,
+    /// The running time of the output less that of the frame, in nanoseconds. 0 for a still.
+    pub age: i64,
 }
 
 impl Inputs<'_> {
@@ -83,6 +97,16 @@ pub enum EffectError {
     Settings(String),
     #[error("cannot write \"{0}\": {1}")]
     Write(std::path::PathBuf, std::io::Error),
+    #[error(transparent)]
+    Memory(#[from] OutOfMemory),
+    #[error(
+        "the foreground needs a format with alpha and at least {0} bits, but downstream takes none; put videoconvert after this element"
+    )]
+    NoAlpha(u32),
+    #[error(
+        "a DMABuf on sink cannot be changed in place, and downstream does not take a copy in system memory"
+    )]
+    SharedDmaBuf,
 }
 
 impl From<EffectError> for gst::ErrorMessage {
@@ -92,6 +116,10 @@ impl From<EffectError> for gst::ErrorMessage {
             EffectError::Engine(_) => gst::error_msg!(gst::LibraryError::Failed, ("{error}")),
             EffectError::Video(..) => gst::error_msg!(gst::StreamError::Format, ("{error}")),
             EffectError::Settings(_) => gst::error_msg!(gst::LibraryError::Settings, ("{error}")),
+            EffectError::Memory(_) => gst::error_msg!(gst::ResourceError::NoSpaceLeft, ("{error}")),
+            EffectError::NoAlpha(_) | EffectError::SharedDmaBuf => {
+                gst::error_msg!(gst::CoreError::Negotiation, ("{error}"))
+            }
             EffectError::Write(..) => gst::error_msg!(gst::ResourceError::Write, ("{error}")),
         }
     }

@@ -3,12 +3,12 @@ use std::sync::{Arc, Mutex};
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use super::effect::Restyling;
 use super::settings::{BuiltIn, Method, Output, Region, Settings};
-use crate::elements::paired::{self, Paired};
+use crate::elements::device::Device;
+use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, Role};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::SmileStyle)]
@@ -80,10 +80,12 @@ impl ElementImpl for SmileStyle {
     }
 }
 
-impl AggregatorImpl for SmileStyle {
-    fn start(&self) -> Result<(), gst::ErrorMessage> {
-        self.obj()
-            .upcast_ref::<Paired>()
-            .start_with(|device, threads| Restyling::new(self.settings.clone(), device, threads))
+impl PairedImpl for SmileStyle {
+    fn start(&self, device: Device, threads: usize) -> Result<Box<dyn Effect>, EffectError> {
+        Ok(Box::new(Restyling::new(self.settings.clone(), device, threads)?))
+    }
+
+    fn role(pad: &str) -> Role {
+        if pad == "style" { Role::Reference } else { Role::Overlay }
     }
 }

@@ -21,7 +21,7 @@ use super::paired::Paired;
 
 glib::wrapper! {
     pub struct SmileStyle(ObjectSubclass<imp::SmileStyle>)
-        @extends Paired, gst_base::Aggregator, gst::Element, gst::Object,
+        @extends Paired, gst::Element, gst::Object,
         @implements gst::ChildProxy;
 }
 

@@ -1,0 +1,61 @@
+//! Where a side input's picture goes on the frame.
+
+use super::{Format, Quad};
+
+/// As on compositor. A width or height of 0 or less is the frame's.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Placement {
+    pub x: i32,
+    pub y: i32,
+    pub width: i32,
+    pub height: i32,
+    pub alpha: f64,
+    pub keeps_aspect_ratio: bool,
+    /// These override the box.
+    pub corners: Option<Quad>,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self {
+            x: 0,
+            y: 0,
+            width: 0,
+            height: 0,
+            alpha: 1.0,
+            keeps_aspect_ratio: false,
+            corners: None,
+        }
+    }
+}
+
+pub(super) enum Shape {
+    /// The position and the length across, and those down.
+    Box([(i64, usize); 2]),
+    Quad(Quad),
+}
+
+impl Placement {
+    pub(super) fn shape(&self, source: &Format, frame: &Format) -> Shape {
+        if let Some(quad) = self.corners {
+            return quad.as_box().map_or(Shape::Quad(quad), Shape::Box);
+        }
+        let side = |len: i32, whole| if len > 0 { len as usize } else { whole };
+        let room = [side(self.width, frame.width()), side(self.height, frame.height())];
+        let mut size = room;
+        if self.keeps_aspect_ratio {
+            let pixel = |format: &Format| {
+                f64::from(format.info.par().numer().max(1))
+                    / f64::from(format.info.par().denom().max(1))
+            };
+            let ratio =
+                source.width() as f64 / source.height() as f64 * pixel(source) / pixel(frame);
+            let fitted = [room[1] as f64 * ratio, room[0] as f64 / ratio];
+            size = [0, 1].map(|axis| (fitted[axis].round() as usize).clamp(1, room[axis]));
+        }
+        let corner = [self.x, self.y].map(i64::from);
+        Shape::Box(
+            [0, 1].map(|axis| (corner[axis] + (room[axis] - size[axis]) as i64 / 2, size[axis])),
+        )
+    }
+}

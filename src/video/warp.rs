@@ -1,0 +1,277 @@
+//! Lays a picture on a quadrilateral, in perspective.
+
+use rayon::prelude::*;
+
+use super::Field;
+use crate::picture::{Plane, Rect};
+
+/// The size of the pieces that are warped by themselves, so that each reads little of the source.
+const TILE: (usize, usize) = (128, 32);
+/// A wider filter than this skips pixels, which bounds the cost of an extreme perspective.
+const MOST_TAPS: usize = 32;
+
+type Point = [f64; 2];
+/// Acts on columns `[x, y, 1]`.
+type Homography = [[f64; 3]; 3];
+
+/// The corners of a convex quadrilateral. Anticlockwise, it mirrors the picture.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Quad([Point; 4]);
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum QuadError {
+    #[error("the corners cross or bend inwards; give them clockwise from the top left")]
+    Crossed,
+    #[error("three of the corners lie on one line")]
+    Flat,
+}
+
+impl Quad {
+    /// The largest coordinate.
+    pub const LIMIT: f64 = 1e6;
+
+    pub fn new(numbers: [f64; 8]) -> Result<Self, QuadError> {
+        let quad =
+            Self(std::array::from_fn(|corner| [numbers[2 * corner], numbers[2 * corner + 1]]));
+        let turns = [0, 1, 2, 3].map(|corner| quad.turn(corner));
+        if turns.iter().any(|&turn| turn > 0.0) && turns.iter().any(|&turn| turn < 0.0) {
+            return Err(QuadError::Crossed);
+        }
+        if turns.iter().all(|turn| turn.abs() > 1e-6) { Ok(quad) } else { Err(QuadError::Flat) }
+    }
+
+    fn side(&self, from: usize) -> Point {
+        let (from, to) = (self.0[from % 4], self.0[(from + 1) % 4]);
+        [to[0] - from[0], to[1] - from[1]]
+    }
+
+    /// Positive where the side from `corner` turns clockwise into the next.
+    fn turn(&self, corner: usize) -> f64 {
+        cross(self.side(corner), self.side(corner + 1))
+    }
+
+    /// The position and the length across and down, if it is an upright box of whole pixels.
+    pub(super) fn as_box(&self) -> Option<[(i64, usize); 2]> {
+        let [[left, top], _, [right, bottom], _] = self.0;
+        let is_box = self.0 == [[left, top], [right, top], [right, bottom], [left, bottom]]
+            && self.0.as_flattened().iter().all(|number| number.fract() == 0.0);
+        let spans = [(left, right), (top, bottom)];
+        (is_box && left < right && top < bottom)
+            .then(|| spans.map(|(start, end)| (start as i64, (end - start) as usize)))
+    }
+
+    /// From the unit square (Heckbert, Fundamentals of Texture Mapping, section 2.2.3).
+    fn homography(&self) -> Homography {
+        let [a, b, c, d] = self.0;
+        let towards = |point: Point| [point[0] - c[0], point[1] - c[1]];
+        let skew = [0, 1].map(|axis| a[axis] - b[axis] + c[axis] - d[axis]);
+        let area = cross(towards(b), towards(d));
+        let (g, h) = (cross(skew, towards(d)) / area, cross(towards(b), skew) / area);
+        let row =
+            |axis: usize| [b[axis] * (1.0 + g) - a[axis], d[axis] * (1.0 + h) - a[axis], a[axis]];
+        [row(0), row(1), [g, h, 1.0]]
+    }
+}
+
+fn cross(a: Point, b: Point) -> f64 {
+    a[0] * b[1] - a[1] * b[0]
+}
+
+fn dot(row: &[f64; 3], [x, y]: Point) -> f64 {
+    row[0] * x + row[1] * y + row[2]
+}
+
+fn product(a: Homography, b: Homography) -> Homography {
+    a.map(|row| [0, 1, 2].map(|column| (0..3).map(|at| row[at] * b[at][column]).sum()))
+}
+
+/// The adjugate, which is the inverse but for a scale that a homography does not mind.
+fn inverse(m: Homography) -> Homography {
+    let at = |row: usize, column: usize| m[row % 3][column % 3];
+    let cofactor = |r: usize, c: usize| {
+        at(r + 1, c + 1) * at(r + 2, c + 2) - at(r + 1, c + 2) * at(r + 2, c + 1)
+    };
+    [0, 1, 2].map(|row| [0, 1, 2].map(|column| cofactor(column, row)))
+}
+
+/// From a pixel's column and row in a field to its middle in the whole frame.
+fn pixel_centres(field: Field) -> Homography {
+    let (first, step) = field.rows();
+    [[1.0, 0.0, 0.5], [0.0, step as f64, first as f64 + 0.5], [0.0, 0.0, 1.0]]
+}
+
+/// The box, within `bounds`, of the pixels that lie within `margin` of the hull of `points`.
+fn around(points: impl Iterator<Item = Point> + Clone, margin: Point, bounds: Rect) -> Rect {
+    let [columns, rows] = [0, 1].map(|axis| {
+        let values = points.clone().map(|point| point[axis]);
+        let (low, high) =
+            (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+        (low - margin[axis]).ceil() as usize..(high + margin[axis] + 1.0) as usize
+    });
+    Rect::spanning(columns, rows).intersection(bounds)
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Warp {
+    /// Both are between columns and rows of the two fields.
+    to_source: Homography,
+    to_frame: Homography,
+    /// For each side, the distance inside it in pixels.
+    edges: [[f64; 3]; 4],
+    source: Rect,
+    /// The top left and the bottom right of the source's picture, in the pixels of its field.
+    extent: [Point; 2],
+    pub bounds: Rect,
+}
+
+/// The part of the source that one pixel of the frame shows.
+#[derive(Clone, Copy, Default)]
+struct Footprint {
+    centre: [f32; 2],
+    /// Of the triangular filter, which widens when shrinking so that nothing aliases.
+    radius: [f32; 2],
+    /// The share of the pixel that lies inside the quadrilateral.
+    coverage: f32,
+}
+
+impl Warp {
+    /// Each of `source` and `frame` is the size of a whole frame, and the field of it to work on.
+    pub fn new(quad: Quad, source: ([usize; 2], Field), frame: ([usize; 2], Field)) -> Self {
+        let pixels = |([width, height], field): ([usize; 2], Field)| {
+            let (first, step) = field.rows();
+            Rect::sized(width, (height - first).div_ceil(step))
+        };
+        let [width, height] = source.0.map(|len| len as f64);
+        let to_unit = [[width.recip(), 0.0, 0.0], [0.0, height.recip(), 0.0], [0.0, 0.0, 1.0]];
+        let (centres, to_unit) =
+            (pixel_centres(frame.1), product(to_unit, pixel_centres(source.1)));
+        let to_frame = product(inverse(centres), product(quad.homography(), to_unit));
+        let edges = [0, 1, 2, 3].map(|corner| {
+            let (side, [x, y]) = (quad.side(corner), quad.0[corner]);
+            let [dx, dy] = side.map(|len| len / side[0].hypot(side[1]) * quad.turn(0).signum());
+            product([[-dy, dx, dy * x - dx * y]; 3], centres)[0]
+        });
+        let corners = quad.0.map(|corner| project(&inverse(centres), corner));
+        Self {
+            to_source: inverse(to_frame),
+            to_frame,
+            edges,
+            source: pixels(source),
+            extent: [[0.0; 2], [1.0; 2]].map(|corner| project(&inverse(to_unit), corner)),
+            bounds: around(corners.into_iter(), [0.499; 2], pixels(frame)),
+        }
+    }
+
+    /// The frame's pixels that some of the source's have a part in.
+    pub fn reach(&self, part: Rect) -> Rect {
+        let [least, most] = self.extent;
+        let columns = [(part.x as f64 - 1.0).max(least[0]), (part.right() as f64).min(most[0])];
+        let rows = [(part.y as f64 - 1.0).max(least[1]), (part.bottom() as f64).min(most[1])];
+        let corners =
+            [0, 1, 2, 3].map(|at| project(&self.to_frame, [columns[at % 2], rows[at / 2]]));
+        around(corners.into_iter(), [1.5; 2], self.bounds)
+    }
+
+    #[inline(always)]
+    fn footprint(&self, at: Point) -> Footprint {
+        let [a, b, c, d] = self.edges.each_ref().map(|edge| (dot(edge, at) + 0.5).clamp(0.0, 1.0));
+        let coverage = ((a + c - 1.0).max(0.0) * (b + d - 1.0).max(0.0)) as f32;
+        let [_, _, depth] = &self.to_source;
+        let scale = dot(depth, at).recip();
+        let mut footprint = Footprint { coverage, ..Footprint::default() };
+        for (axis, len) in [self.source.width, self.source.height].into_iter().enumerate() {
+            let row = &self.to_source[axis];
+            let place = dot(row, at) * scale;
+            let [dx, dy] = [0, 1].map(|along| (row[along] - place * depth[along]) * scale);
+            // In this order, what is not a number beyond the horizon ends within the source.
+            footprint.centre[axis] = (place as f32).max(0.0).min((len - 1) as f32);
+            footprint.radius[axis] = ((dx * dx + dy * dy) as f32).sqrt().max(1.0).min(len as f32);
+        }
+        footprint
+    }
+
+    /// `area` of the frame, times the share of each pixel that is covered. `read` gives any part
+    /// of the source.
+    pub fn apply<const N: usize>(
+        &self,
+        area: Rect,
+        read: &(dyn Fn(Rect) -> [Plane; N] + Sync),
+    ) -> [Plane; N] {
+        let tiles: Vec<_> = area.tiles(TILE.0, TILE.1).collect();
+        let parts: Vec<_> = tiles.par_iter().map(|&tile| self.tile(tile, read)).collect();
+        std::array::from_fn(|channel| {
+            let mut whole = Plane::scratch(area.width, area.height);
+            tiles
+                .iter()
+                .zip(&parts)
+                .for_each(|(&tile, part)| whole.paste(area, &part[channel], tile));
+            whole
+        })
+    }
+
+    fn tile<const N: usize>(&self, tile: Rect, read: &dyn Fn(Rect) -> [Plane; N]) -> [Plane; N] {
+        let mut out = std::array::from_fn(|_| Plane::filled(tile.width, tile.height, 0.0));
+        let mut covered = Vec::with_capacity(tile.area());
+        let (mut low, mut high) = ([f32::MAX; 2], [0.0_f32; 2]);
+        for y in tile.rows() {
+            for x in tile.columns() {
+                let footprint = self.footprint([x as f64, y as f64]);
+                if footprint.coverage > 0.0 {
+                    let Footprint { centre, radius, .. } = footprint;
+                    low = [0, 1].map(|axis| low[axis].min(centre[axis] - radius[axis]));
+                    high = [0, 1].map(|axis| high[axis].max(centre[axis] + radius[axis]));
+                    covered.push(((y - tile.y) * tile.width + x - tile.x, footprint));
+                }
+            }
+        }
+        if covered.is_empty() {
+            return out;
+        }
+        let [columns, rows] = [0, 1].map(|axis| low[axis] as usize..high[axis] as usize + 1);
+        let window = Rect::spanning(columns, rows).intersection(self.source);
+        let source = read(window);
+        let planes = source.each_ref().map(|plane| &plane[..]);
+        for (index, footprint) in covered {
+            let values = footprint.gather(window, planes);
+            out.iter_mut()
+                .zip(values)
+                .for_each(|(plane, value): (&mut Plane, _)| plane[index] = value);
+        }
+        out
+    }
+}
+
+impl Footprint {
+    /// The pixels of `0..len` that it has along one axis, counted from `start`, with their weights.
+    #[inline(always)]
+    fn taps(
+        self,
+        axis: usize,
+        start: usize,
+        len: usize,
+    ) -> impl Iterator<Item = (usize, f32)> + Clone {
+        let (centre, radius) = (self.centre[axis] - start as f32, self.radius[axis]);
+        let (first, end) =
+            ((centre - radius + 1.0) as usize, len.min((centre + radius) as usize + 1));
+        let step = end.saturating_sub(first).div_ceil(MOST_TAPS).max(1);
+        (first..end).step_by(step).map(move |tap| (tap, radius - (tap as f32 - centre).abs()))
+    }
+
+    #[inline(always)]
+    fn gather<const N: usize>(self, window: Rect, planes: [&[f32]; N]) -> [f32; N] {
+        let (mut sums, mut total) = ([0.0; N], 0.0);
+        let across = self.taps(0, window.x, window.width);
+        for (y, row_weight) in self.taps(1, window.y, window.height) {
+            for (x, weight) in across.clone() {
+                let (at, weight) = (y * window.width + x, weight * row_weight);
+                sums.iter_mut().zip(planes).for_each(|(sum, plane)| *sum += weight * plane[at]);
+                total += weight;
+            }
+        }
+        sums.map(|sum| sum / total * self.coverage)
+    }
+}
+
+fn project(homography: &Homography, point: Point) -> Point {
+    [0, 1].map(|axis| dot(&homography[axis], point) / dot(&homography[2], point))
+}
