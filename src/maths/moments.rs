@@ -41,6 +41,17 @@ impl Moments {
         Self::from_sums(total, Col::from_fn(3, |i| sum[i]), |i, j| products[i][j])
     }
 
+    /// Those of several sets together, each with its weight. Returns `None` for no sets.
+    pub fn pooled(parts: &[(Self, f32)]) -> Option<Self> {
+        let pool = |(all, total): (Self, f32), (part, weight): (Self, f32)| {
+            let share = weight / (total + weight);
+            let (mut mixed, gap) = (all.mix(&part, share), &part.mean - &all.mean);
+            mixed.covariance += &gap * gap.transpose() * Scale(f64::from(share * (1.0 - share)));
+            (mixed, total + weight)
+        };
+        parts.iter().cloned().reduce(pool).map(|(all, _)| all)
+    }
+
     /// Each moment a share `t` of the way to `other`'s.
     pub fn mix(&self, other: &Self, t: f32) -> Self {
         let (keep, take) = (Scale(1.0 - f64::from(t)), Scale(f64::from(t)));

@@ -12,9 +12,9 @@ pub struct EngineError(pub String);
 pub type Result<T> = std::result::Result<T, EngineError>;
 
 /// Operations on feature maps, which stay on the engine's device between calls.
-pub trait Engine: Send + 'static {
+pub trait Engine: Send + Sync + 'static {
     /// A [`Layer`] in the form that the engine runs.
-    type Layer: Send;
+    type Layer: Send + Sync;
     /// Cheap to clone. An engine may put off computing it until its values are asked for.
     type Map<'a>: Clone;
 

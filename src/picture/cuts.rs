@@ -16,7 +16,7 @@ pub enum Change {
     Cut,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct CutDetector {
     /// The last frame that was not a flash.
     before: Option<Picture>,

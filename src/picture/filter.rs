@@ -85,6 +85,23 @@ impl Plane {
         self.filtered(&vec![1.0 / (2 * radius + 1) as f32; 2 * radius + 1])
     }
 
+    /// Central differences across and down. They are zero at the edges.
+    pub fn gradients(&self) -> [Self; 2] {
+        let (width, height) = (self.width(), self.height());
+        [(1, width), (width, height)].map(|(step, len)| {
+            let mut slopes = Self::filled(width, height, 0.0);
+            if len > 2 {
+                let terms = [(&self[2 * step..], 0.5), (&self[..], -0.5)];
+                weighted_sum(&terms, &mut slopes[step..self.len() - step]);
+            }
+            // Across, the ends of each row have been taken from two rows.
+            for row in slopes.chunks_mut(width).filter(|_| step == 1 && width > 1) {
+                (row[0], row[width - 1]) = (0.0, 0.0);
+            }
+            slopes
+        })
+    }
+
     /// Filters with a square kernel of odd side. Its zeros cost nothing.
     pub fn convolved(&self, kernel: &Self) -> Self {
         let (side, radius, width) = (kernel.width(), kernel.width() / 2, self.width());

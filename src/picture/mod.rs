@@ -1,5 +1,6 @@
 //! Float pictures, as the algorithms see them: planes of R'G'B' code values, nominally 0..1.
 
+mod cutout;
 pub mod cuts;
 pub mod filter;
 mod plane;
@@ -10,6 +11,7 @@ pub mod transfer;
 
 use rayon::prelude::*;
 
+pub use self::cutout::Cutout;
 pub use self::plane::Plane;
 pub use self::rect::Rect;
 pub use self::run::Run;
@@ -106,12 +108,20 @@ impl Picture {
         }
     }
 
+    /// A plane of a function of each colour.
+    pub fn reduced(&self, f: impl Fn([f32; 3]) -> f32 + Copy + Sync) -> Plane {
+        let mut plane = Plane::scratch(self.width(), self.height());
+        plane.combine(self.planes.each_ref(), move |_, colour| f(colour));
+        plane
+    }
+
+    /// The product of each colour with `direction`.
+    pub fn projected(&self, [x, y, z]: [f32; 3]) -> Plane {
+        self.reduced(move |[r, g, b]| x * r + y * g + z * b)
+    }
+
     pub fn luma(&self) -> Plane {
-        let mut luma = Plane::scratch(self.width(), self.height());
-        luma.combine(self.planes.each_ref(), |_, [r, g, b]| {
-            LUMA[0] * r + LUMA[1] * g + LUMA[2] * b
-        });
-        luma
+        self.projected(LUMA)
     }
 
     pub fn crop(&self, area: Rect) -> Self {

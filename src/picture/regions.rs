@@ -71,27 +71,31 @@ impl<T> Default for Tracks<T> {
     }
 }
 
-impl<T: Default> Tracks<T> {
-    /// Gives each of `areas` the memory of the region that it overlaps most.
+impl<T: Clone + Default> Tracks<T> {
+    /// Gives each of `areas` the memory of the region that it overlaps most, so both parts of
+    /// one that splits remember it.
     /// Of the memories left over, those that are `worth_keeping` wait for their region to return.
     pub fn follow(
         &mut self,
         areas: &[Rect],
         worth_keeping: impl Fn(&T) -> bool,
     ) -> &mut [(Rect, T)] {
-        let mut before = std::mem::take(&mut self.0);
+        let before = std::mem::take(&mut self.0);
         let alone = areas.len() == 1 && before.len() == 1;
-        // The largest choose first, so a speck that breaks off does not take the memory with it.
+        // The largest choose first, so the memories come out in order of size.
         let mut areas = areas.to_vec();
         areas.sort_by_key(|area| std::cmp::Reverse(area.area()));
+        let mut is_taken = vec![false; before.len()];
         for &area in &areas {
             let shared = |index: &usize| before[*index].0.intersection(area).area();
             // Of equals, the one seen last.
             let best = (0..before.len()).rev().max_by_key(shared);
             let best = best.filter(|index| alone || shared(index) > 0);
-            self.0.push((area, best.map(|index| before.remove(index).1).unwrap_or_default()));
+            self.0.push((area, best.map(|index| before[index].1.clone()).unwrap_or_default()));
+            best.into_iter().for_each(|index| is_taken[index] = true);
         }
-        let waiting = before.into_iter().filter(|(_, memory)| worth_keeping(memory));
+        let left_over = before.into_iter().zip(is_taken).filter(|(_, is_taken)| !is_taken);
+        let waiting = left_over.map(|(track, _)| track).filter(|(_, memory)| worth_keeping(memory));
         self.0.extend(waiting.take(MOST_WAITING));
         &mut self.0[..areas.len()]
     }

@@ -1,7 +1,7 @@
-//! What every method is given: a part of the frame, with an overlay in it.
+//! What the paper's methods are given: a part of the frame, with an overlay in it.
 
 use super::Style;
-use super::matte::extend_colours;
+use super::matte::{extend_colours, outside};
 use crate::maths::ramp;
 use crate::picture::{Picture, Plane, Rect};
 
@@ -94,24 +94,17 @@ impl Patch {
     }
 
     /// The weights of the pixels that are not overlay.
-    pub fn surroundings(&self) -> Plane {
-        let mut weights = Plane::filled(self.area.width, self.area.height, 0.0);
-        if let Some(matte) = &self.matte {
-            weights.combine([matte], |_, [alpha]| (1.0 - 8.0 * alpha).max(0.0));
-        }
-        weights
+    pub(super) fn surroundings(&self) -> Plane {
+        let everything = || Plane::filled(self.area.width, self.area.height, 1.0);
+        outside(self.matte.clone().unwrap_or_else(everything))
     }
 
     /// The camera's picture with `colour` in the overlay's place.
-    pub fn composite(&self, mut colour: Picture) -> Picture {
+    fn composite(&self, mut colour: Picture) -> Picture {
         if let Some(matte) = &self.matte {
             colour.composite_over(&self.camera, matte);
         }
         colour
-    }
-
-    pub fn plain(&self) -> Picture {
-        self.composite(self.overlay().clone())
     }
 }
 

@@ -5,32 +5,26 @@ use std::sync::OnceLock;
 use super::Sample;
 use crate::maths::moments::Moments;
 use crate::nn::EngineError;
-use crate::picture::{Picture, Plane};
+use crate::picture::Cutout;
 
 pub struct Style {
-    picture: Picture,
-    alpha: Option<Plane>,
+    pub cutout: Cutout,
     /// Differs from that of any other picture, so that measurements can be kept.
-    pub(super) serial: u64,
-    /// The picture before, if it is one of a stream.
-    pub(super) previous: Option<Picture>,
+    pub serial: u64,
     features: OnceLock<Moments>,
 }
 
 impl Style {
     /// A repeat of the `last` picture is that style still: no grain moves between the two.
-    pub fn after(last: Option<Self>, picture: Picture, alpha: Option<Plane>, serial: u64) -> Self {
+    pub fn after(last: Option<Self>, cutout: Cutout, serial: u64) -> Self {
         match last {
-            Some(last) if last.picture == picture && last.alpha == alpha => last,
-            _ => {
-                let previous = last.map(|last| last.picture);
-                Self { picture, alpha, serial, previous, features: OnceLock::new() }
-            }
+            Some(last) if last.cutout == cutout => last,
+            _ => Self { cutout, serial, features: OnceLock::new() },
         }
     }
 
     pub(super) fn sample(&self) -> Sample<'_> {
-        Sample::new(&self.picture, self.alpha.as_ref())
+        Sample::new(&self.cutout.colour, self.cutout.alpha.as_ref())
     }
 
     /// The moments of a network's features, measured once for all overlays.

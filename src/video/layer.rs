@@ -10,7 +10,7 @@ use super::{Field, Format, Frame, Placement, Readable};
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
 use crate::picture::regions::{CELL, connected};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// Less alpha or glow than this covers nothing: encoders leave one 8-bit step where there was none.
 /// As a power of two, it can be tested on the bits that any of several samples has.
@@ -27,13 +27,6 @@ pub struct Layer<'a> {
     opacity: f32,
     geometry: Geometry,
     conversion: Option<Conversion>,
-}
-
-/// Colour that is not multiplied by its alpha, and is zero where that is.
-pub struct Cutout {
-    pub colour: Picture,
-    /// `None` is 1 everywhere.
-    pub alpha: Option<Plane>,
 }
 
 pub struct Coverage {

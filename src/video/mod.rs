@@ -20,7 +20,8 @@ mod yuv;
 
 pub use self::format::Format;
 pub use self::frame::{Frame, FrameMut};
-pub use self::layer::{Coverage, Cutout, Layer};
+pub use self::layer::{Coverage, Layer};
+pub use crate::picture::Cutout;
 pub use self::mapping::{Field, Readable, Writable};
 pub use self::placement::Placement;
 pub use self::warp::{Quad, QuadError};

@@ -28,7 +28,7 @@ struct History {
     method: Option<Method>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Item {
     proposal: CutDetector,
     solution: Option<Solution>,

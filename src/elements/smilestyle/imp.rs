@@ -6,9 +6,9 @@ use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use super::effect::Restyling;
-use super::settings::{BuiltIn, Method, Output, Region, Settings};
+use super::settings::*;
 use crate::elements::device::Device;
-use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, Role};
+use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, Role, SrcCaps, lock};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::SmileStyle)]
@@ -31,6 +31,18 @@ pub struct SmileStyle {
         nick = "Strength", blurb = "Amount of the whole match; 0 is a plain overlay")]
     #[property(name = "tone", get, set, type = f64, member = tone, minimum = 0.0, maximum = 1.0, default = 1.0, controllable, mutable_playing,
         nick = "Tone", blurb = "Amount of the colour match (coherent); 0 keeps the render's exact colours")]
+    #[property(name = "shading", get, set, type = f64, member = shading, minimum = 0.0, maximum = 1.0, default = 1.0, controllable, mutable_playing,
+        nick = "Shading", blurb = "Amount of the light's variation across the overlay (coherent)")]
+    #[property(name = "gain", get, set, type = Option<String>, member = gain, default = Some(DEFAULT_GAIN), mutable_playing,
+        nick = "Gain", blurb = "Multiplies red, green and blue after the match (coherent)")]
+    #[property(name = "lift", get, set, type = Option<String>, member = lift, default = Some(DEFAULT_LIFT), mutable_playing,
+        nick = "Lift", blurb = "Is added to red, green and blue after the gain, where white is 1 (coherent)")]
+    #[property(name = "blur-size", get, set, type = f64, member = blur_size, minimum = -1.0, maximum = 10.0, default = DEFAULT_BLUR_SIZE, controllable, mutable_playing,
+        nick = "Blur size", blurb = "The lens as a standard deviation in pixels, or -1 to measure it (coherent)")]
+    #[property(name = "light-wrap", get, set, type = f64, member = light_wrap, minimum = 0.0, maximum = 1.0, controllable, mutable_playing,
+        nick = "Light wrap", blurb = "Amount of the background's light that spills over the overlay's edge (coherent)")]
+    #[property(name = "style-mode", get, set, type = StyleMode, member = style_mode, mutable_playing,
+        nick = "Style mode", blurb = "What is taken from the picture on style (coherent)", builder(StyleMode::Look))]
     #[property(name = "blur", get, set, type = f64, member = blur, minimum = 0.0, maximum = 1.0, default = 1.0, controllable, mutable_playing,
         nick = "Blur", blurb = "Amount of the lens match (coherent)")]
     #[property(name = "detail", get, set, type = f64, member = detail, minimum = 0.0, maximum = 1.0, default = 1.0, controllable, mutable_playing,
@@ -83,6 +95,13 @@ impl ElementImpl for SmileStyle {
 impl PairedImpl for SmileStyle {
     fn start(&self, device: Device, threads: usize) -> Result<Box<dyn Effect>, EffectError> {
         Ok(Box::new(Restyling::new(self.settings.clone(), device, threads)?))
+    }
+
+    fn src_caps(&self) -> SrcCaps {
+        match lock(&self.settings).output {
+            Output::Foreground => SrcCaps::Foreground,
+            _ => SrcCaps::Same,
+        }
     }
 
     fn role(pad: &str) -> Role {

@@ -7,11 +7,14 @@
 //!     filesrc location=teeth.png ! pngdec ! s.render
 //! ```
 
+mod canvas;
+mod coherent;
 mod effect;
+mod history;
 mod imp;
 mod networks;
 mod overlay;
-mod restyler;
+mod paper;
 mod settings;
 mod stats;
 
@@ -31,6 +34,7 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
         Method::static_type(),
         BuiltIn::static_type(),
         Region::static_type(),
+        StyleMode::static_type(),
         Output::static_type(),
     ] {
         kind.mark_as_plugin_api(gst::PluginAPIFlags::empty());

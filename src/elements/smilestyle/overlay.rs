@@ -1,11 +1,13 @@
 //! What the linked inputs mean: where the overlay is, and its colour and matte there.
 
+use super::canvas::Piece;
+use super::settings::{Output, Region, Settings};
 use crate::elements::paired::Inputs;
 use crate::picture::regions::disjoint;
-use crate::picture::{Plane, Rect};
-use crate::restyle::matte::{Differences, Tolerance, feathered_boxes};
+use crate::picture::{Cutout, Plane, Rect};
+use crate::restyle::matte::{Differences, Tolerance, feathered_boxes, outside};
 use crate::restyle::{Patch, Scope};
-use crate::video::{Cutout, FrameMut, Layer};
+use crate::video::{Frame, Layer};
 
 /// Pixels kept around an overlay, for filters to read; more where the surroundings are measured.
 const MARGIN: usize = 8;
@@ -15,8 +17,10 @@ const GRID: usize = 8;
 
 pub struct Overlay<'a> {
     source: Source<'a>,
-    /// Boxes around its separate parts.
-    parts: Vec<Rect>,
+    /// Boxes around its separate parts, none of which overlap.
+    pub areas: Vec<Rect>,
+    /// For a finished frame, the matte that was found in each.
+    mattes: Vec<Plane>,
     /// The regions of interest that it is limited to.
     limits: Option<Vec<Rect>>,
 }
@@ -37,12 +41,8 @@ enum Source<'a> {
 
 impl<'a> Overlay<'a> {
     /// Returns `None` when a linked input has no frame for now.
-    pub fn locate(
-        frame: &FrameMut,
-        inputs: &'a Inputs,
-        roi_type: Option<&str>,
-        needs_matte: bool,
-    ) -> Option<Self> {
+    pub fn locate(frame: &Frame, inputs: &'a Inputs, settings: &Settings) -> Option<Self> {
+        let needs_matte = settings.region != Region::Frame || settings.output == Output::Matte;
         let layer = |name| inputs.side(name).map(|_| inputs.layer(name));
         let (source, parts) = match (layer("render"), layer("mask")) {
             (Some(render), Some(mask)) => keyed(render?, mask?.into_mask(), inputs.premultiplied),
@@ -53,7 +53,7 @@ impl<'a> Overlay<'a> {
             }
             (None, None) => (Source::Everything, vec![frame.bounds]),
         };
-        let limits = roi_type.map(|wanted| {
+        let limits = settings.roi_type.as_deref().map(|wanted| {
             let (_, row_step) = inputs.field.rows();
             let regions = inputs
                 .regions
@@ -70,13 +70,17 @@ impl<'a> Overlay<'a> {
         });
         let parts =
             limits.as_ref().map_or_else(|| parts.clone(), |limits| intersections(&parts, limits));
-        Some(Self { source, parts, limits })
-    }
-
-    /// The parts of the frame to work on, none of which overlap.
-    pub fn areas(&self, frame: Rect) -> Vec<Rect> {
-        let margin = if self.is_composited() { SURROUNDINGS } else { MARGIN };
-        disjoint(self.parts.iter().map(|part| part.grown(margin, GRID, frame)))
+        let mut overlay = Self { source, areas: Vec::new(), mattes: Vec::new(), limits };
+        let margin = match overlay.is_composited() {
+            true => SURROUNDINGS,
+            false => MARGIN.max(settings.light_wrap(frame.bounds).reach()),
+        };
+        overlay.areas = disjoint(parts.iter().map(|part| part.grown(margin, GRID, frame.bounds)));
+        if let Source::Finished(render, Some(tolerance)) = &overlay.source {
+            let matte = |area: &Rect| tolerance.matte(&frame.read(*area), &render.read(*area).colour);
+            overlay.mattes = overlay.areas.iter().map(matte).collect();
+        }
+        Some(overlay)
     }
 
     /// Whether the camera's picture already has the overlay in it.
@@ -84,29 +88,66 @@ impl<'a> Overlay<'a> {
         matches!(self.source, Source::Marked(_) | Source::Everything)
     }
 
-    pub fn patch(&self, frame: &FrameMut, area: Rect, scope: Scope) -> Patch {
-        let camera = frame.read(area);
-        let (render, mut matte) = match &self.source {
+    /// Its colour and matte over any part of the frame.
+    pub fn read(&self, frame: &Frame, area: Rect) -> Cutout {
+        let cutout = match &self.source {
             Source::Keyed { render, mask, premultiplied_by_mask } => {
-                let Cutout { mut colour, alpha } = render.read(area);
+                let mut cutout = render.read(area);
                 let key = mask.as_ref().map(|mask| mask.read_alpha(area));
                 if let Some(key) = key.as_ref().filter(|_| *premultiplied_by_mask) {
-                    colour.planes.iter_mut().for_each(|plane| plane.divide_by(key));
+                    cutout.colour.planes.iter_mut().for_each(|plane| plane.divide_by(key));
                 }
-                (Some(colour), product(alpha, key))
+                key.into_iter().fold(cutout, Cutout::masked)
             }
             Source::Finished(render, tolerance) => {
-                let colour = render.read(area).colour;
-                let matte = tolerance.map(|tolerance| tolerance.matte(&camera, &colour));
-                (Some(colour), matte)
+                let mut alpha = tolerance.map(|_| Plane::filled(area.width, area.height, 0.0));
+                for (place, matte) in self.areas.iter().zip(&self.mattes) {
+                    alpha.iter_mut().for_each(|alpha| alpha.paste(area, matte, *place));
+                }
+                Cutout { colour: render.read(area).colour, alpha }
             }
-            Source::Marked(mask) => (None, Some(mask.read_alpha(area))),
-            Source::Everything => (None, None),
+            Source::Marked(mask) => Cutout::opaque(frame.read(area)).masked(mask.read_alpha(area)),
+            Source::Everything => Cutout::opaque(frame.read(area)),
         };
-        if let Some(limits) = &self.limits {
-            matte = product(matte, Some(feathered_boxes(limits, area, frame.bounds)));
+        let limits = self.limits.iter().map(|limits| feathered_boxes(limits, area, frame.bounds));
+        limits.fold(cutout, Cutout::masked)
+    }
+
+    /// The camera's picture, in which only what is not overlay counts.
+    pub fn surroundings(&self, frame: &Frame, area: Rect) -> Cutout {
+        let cutout = self.read(frame, area);
+        Cutout { alpha: Some(outside(cutout.matte())), ..cutout }
+    }
+
+    pub fn patch(&self, frame: &Frame, area: Rect, scope: Scope) -> Patch {
+        let Cutout { colour, alpha: matte } = self.read(frame, area);
+        match self.is_composited() {
+            true => Patch { area, camera: colour, render: None, matte, scope },
+            false => Patch { area, camera: frame.read(area), render: Some(colour), matte, scope },
         }
-        Patch { area, camera, render, matte, scope }
+    }
+
+    /// What shows over `area`, given the `restyled` overlay there.
+    pub fn piece(&self, frame: &Frame, area: Rect, mut restyled: Cutout, output: Output) -> Piece {
+        let left = area.intersection(Rect { width: frame.bounds.width / 2, ..frame.bounds });
+        if output == Output::Compare && !left.is_empty() {
+            let (plain, mut matte) = (self.read(frame, left), restyled.matte());
+            restyled.colour.paste(area, &plain.colour, left);
+            matte.paste(area, &plain.matte(), left);
+            restyled.alpha = Some(matte);
+        }
+        let glow = match &self.source {
+            Source::Keyed { render, .. } => render.read_glow(area),
+            _ => None,
+        };
+        let limits = self.limits.as_ref().map(|limits| feathered_boxes(limits, area, frame.bounds));
+        let glow = glow.map(|mut glow| {
+            for (plane, limits) in glow.planes.iter_mut().zip(limits.iter().cycle()) {
+                plane.combine([limits], |value, [weight]| value * weight);
+            }
+            glow
+        });
+        Piece { overlay: restyled, glow }
     }
 }
 
@@ -123,7 +164,7 @@ fn keyed<'a>(
     (Source::Keyed { render, mask, premultiplied_by_mask: premultiplied }, parts)
 }
 
-fn unkeyed<'a>(frame: &FrameMut, render: Layer<'a>, needs_matte: bool) -> (Source<'a>, Vec<Rect>) {
+fn unkeyed<'a>(frame: &Frame, render: Layer<'a>, needs_matte: bool) -> (Source<'a>, Vec<Rect>) {
     let coverage = render.coverage();
     if !coverage.opaque || render.bounds() != frame.bounds {
         return (
@@ -143,11 +184,4 @@ fn unkeyed<'a>(frame: &FrameMut, render: Layer<'a>, needs_matte: bool) -> (Sourc
 fn intersections(these: &[Rect], those: &[Rect]) -> Vec<Rect> {
     let pairs = these.iter().flat_map(|this| those.iter().map(|that| this.intersection(*that)));
     pairs.filter(|shared| !shared.is_empty()).collect()
-}
-
-fn product(first: Option<Plane>, second: Option<Plane>) -> Option<Plane> {
-    [first, second].into_iter().flatten().reduce(|mut first, second| {
-        first.combine([&second], |first, [second]| first * second);
-        first
-    })
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::elements::paired::EffectError;
-use crate::restyle::coherent::Amounts;
+use crate::picture::Rect;
+use crate::restyle::coherent::{self, Amounts, LightWrap, Trim};
 use crate::restyle::{Feedback, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
@@ -62,7 +63,31 @@ pub enum Output {
     Matte,
     #[enum_value(name = "A plain overlay on the left, the result on the right", nick = "compare")]
     Compare,
+    #[enum_value(name = "The matched overlay alone, with straight alpha", nick = "foreground")]
+    Foreground,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstSmileStyleStyleMode")]
+pub enum StyleMode {
+    #[enum_value(name = "The style's colours, in full", nick = "look")]
+    Look,
+    #[enum_value(name = "Only what the style's camera and light did", nick = "camera")]
+    Camera,
+}
+
+impl From<StyleMode> for coherent::StyleMode {
+    fn from(mode: StyleMode) -> Self {
+        match mode {
+            StyleMode::Look => Self::Look,
+            StyleMode::Camera => Self::Camera,
+        }
+    }
+}
+
+pub const DEFAULT_GAIN: &str = "1,1,1";
+pub const DEFAULT_LIFT: &str = "0,0,0";
+pub const DEFAULT_BLUR_SIZE: f64 = -1.0;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -75,7 +100,13 @@ pub struct Settings {
     pub alpha_s: f64,
     pub strength: f64,
     pub tone: f64,
+    pub shading: f64,
+    pub gain: Option<String>,
+    pub lift: Option<String>,
     pub blur: f64,
+    pub blur_size: f64,
+    pub light_wrap: f64,
+    pub style_mode: StyleMode,
     pub detail: f64,
     pub grain: f64,
     pub seed: u32,
@@ -97,7 +128,13 @@ impl Default for Settings {
             alpha_s: 0.2,
             strength: 1.0,
             tone: 1.0,
+            shading: 1.0,
+            gain: Some(DEFAULT_GAIN.into()),
+            lift: Some(DEFAULT_LIFT.into()),
             blur: 1.0,
+            blur_size: DEFAULT_BLUR_SIZE,
+            light_wrap: 0.0,
+            style_mode: StyleMode::Look,
             detail: 1.0,
             grain: 1.0,
             seed: 0,
@@ -128,9 +165,20 @@ impl Settings {
     }
 
     pub fn amounts(&self) -> Amounts {
-        let [strength, tone, blur, detail, grain] =
-            [self.strength, self.tone, self.blur, self.detail, self.grain].map(|v| v as f32);
-        Amounts { strength, tone, blur, detail, grain }
+        let [strength, tone, shading, blur, detail, grain] =
+            [self.strength, self.tone, self.shading, self.blur, self.detail, self.grain].map(|v| v as f32);
+        Amounts { strength, tone, shading, blur, detail, grain }
+    }
+
+    pub fn trim(&self) -> Result<Trim, EffectError> {
+        Ok(Trim {
+            gain: numbers("gain", self.gain.as_deref().unwrap_or(DEFAULT_GAIN), 0.0..=16.0)?,
+            lift: numbers("lift", self.lift.as_deref().unwrap_or(DEFAULT_LIFT), -1.0..=1.0)?,
+        })
+    }
+
+    pub fn light_wrap(&self, frame: Rect) -> LightWrap {
+        LightWrap::new(self.light_wrap as f32, frame)
     }
 
     pub fn scope(&self) -> Scope {
@@ -140,4 +188,14 @@ impl Settings {
             Region::FrameFromMatte => Scope::FrameFromMatte,
         }
     }
+}
+
+/// A value for red, green and blue.
+fn numbers(name: &str, text: &str, range: std::ops::RangeInclusive<f32>) -> Result<[f32; 3], EffectError> {
+    let number = |part: &str| part.trim().parse().ok().filter(|number| range.contains(number));
+    let numbers: Option<Vec<f32>> = text.split(',').map(number).collect();
+    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
+        let (low, high) = range.into_inner();
+        EffectError::Settings(format!("{name} is \"{text}\", expected three numbers from {low} to {high}, with commas between"))
+    })
 }

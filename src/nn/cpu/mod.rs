@@ -14,7 +14,6 @@ mod shorts;
 mod tests;
 mod winograd;
 
-use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
 use rayon::prelude::*;
@@ -42,7 +41,7 @@ pub struct Cpu {
     level: Level,
     keep_bytes: usize,
     /// The maps that are held, and their bytes.
-    kept: RefCell<Vec<(Weak<dyn Send + Sync>, usize)>>,
+    kept: parking_lot::Mutex<Vec<(Weak<dyn Send + Sync>, usize)>>,
 }
 
 pub struct CpuLayer {
@@ -64,7 +63,7 @@ impl Default for Cpu {
 
 impl Cpu {
     pub fn new(level: Level) -> Self {
-        Self { level, keep_bytes: KEEP_BYTES, kept: RefCell::default() }
+        Self { level, keep_bytes: KEEP_BYTES, kept: parking_lot::Mutex::default() }
     }
 
     fn kernel(&self, layer: &Layer) -> Kernel {
@@ -136,7 +135,7 @@ impl Engine for Cpu {
         // Feedback needs two maps.
         let is_large = 2 * bytes_at(map.pitch()) > self.keep_bytes;
         let bytes = bytes_at(if is_large { Shorts::stride(map.pitch()) } else { map.pitch() });
-        let mut kept = self.kept.borrow_mut();
+        let mut kept = self.kept.lock();
         kept.retain(|(values, _)| values.strong_count() > 0);
         let fits = bytes + kept.iter().map(|(_, bytes)| bytes).sum::<usize>() <= self.keep_bytes;
         // Anything but a Winograd layer is quicker to compute again than to fetch from memory.

@@ -11,6 +11,9 @@ pub struct TorchLayer {
     pub resample: Resample,
 }
 
+// SAFETY: a shared layer's tensors are only read, which libtorch allows from any number of threads.
+unsafe impl Sync for TorchLayer {}
+
 impl Clone for TorchLayer {
     fn clone(&self) -> Self {
         Self { weight: self.weight.shallow_clone(), bias: self.bias.shallow_clone(), ..*self }

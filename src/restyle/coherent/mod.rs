@@ -1,119 +1,169 @@
-//! The default method: the paper's architecture, after a lens and a tone and before grain.
+//! The default method. For each overlay it measures a look, filters it over time, and applies it:
+//! lens, light, the paper's network, and grain.
 //!
 //! Only estimates are carried from frame to frame, never pixels, so nothing leaves a trail.
+//! Every measurement reads a bounded number of pixels, and a look is applied in tiles.
 
-mod detail;
+mod cells;
+mod counterpart;
+mod filter;
 mod grain;
-mod held;
+mod inputs;
 mod lens;
-mod survey;
+mod look;
+mod measure;
+mod network;
+mod opponent;
+mod shot;
+mod source;
+mod style;
+mod temporal;
 mod tone;
-mod tracker;
-mod turns;
+mod wrap;
 
-pub use self::detail::{CompactNetwork, RIDGE};
-pub use self::lens::Shape;
-pub use self::tone::Tone;
-use self::tracker::{Followed, Sight};
-pub use self::tracker::{Report, Tracker};
-use super::{Feedback, Patch, Reference, Sample, Scope};
-use crate::maths::ramp;
+use self::filter::LookFilter;
+pub use self::inputs::{Amounts, Inputs, Options, Reference};
+pub use self::lens::{Shape, Spread};
+pub use self::look::{Look, Outline};
+use self::measure::{Cells, ColourMeasurement, LensMeasurement};
+pub use self::network::{CompactNetwork, RIDGE};
+use self::network::{Detail, FeatureFilter};
+pub use self::shot::{Shot, ShotFilter};
+pub use self::source::Source;
+use self::source::Window;
+pub use self::style::{MeasuredStyle, StyleFilter, StyleMode};
+use self::temporal::{Clock, LONGEST_HOLD};
+pub use self::tone::{Tone, Trim};
+pub use self::wrap::LightWrap;
 use crate::nn::EngineError;
-use crate::picture::{Picture, Plane};
+use crate::picture::Cutout;
 
-/// How much of each match to apply.
+/// Pixels from which an overlay is measured so surely that its lens and its features need it only
+/// once in a period, which is in seconds. They take turns.
+const LARGE: f32 = 32_768.0;
+const PERIOD: f64 = 1.0 / 15.0;
+const PHASES: [f64; 2] = [0.21, 0.71];
+
+/// Follows one overlay from frame to frame.
+#[derive(Clone, Default)]
+pub struct Matcher {
+    filter: LookFilter,
+    features: FeatureFilter,
+    clock: Clock,
+    /// For the lens and for the features.
+    turns: [Clock; 2],
+    report: Option<Report>,
+}
+
+/// The present match, for `stats`.
 #[derive(Clone, Copy)]
-pub struct Amounts {
-    pub strength: f32,
-    pub tone: f32,
-    pub blur: f32,
-    pub detail: f32,
+pub struct Report {
+    pub confidence: f32,
+    /// What white and mid grey become.
+    pub white: [f32; 3],
+    pub grey: [f32; 3],
+    pub lens: Spread,
+    /// The standard deviation of the camera's luma, and of the Gaussian that gives its size.
     pub grain: f32,
+    pub grain_size: f32,
 }
 
-#[derive(Clone, Copy)]
-pub struct Options<'a> {
-    pub amounts: Amounts,
-    pub network: Option<&'a dyn CompactNetwork>,
-    pub feedback: Feedback,
-    /// Measure nothing, and keep the present match.
-    pub hold: bool,
-    /// Stream time, in seconds.
-    pub time: f64,
-    pub is_odd_frame: bool,
-    /// Decides this frame's grain.
-    pub grain_seed: u64,
-}
+impl Matcher {
+    /// The look of the overlay in this frame.
+    pub fn look(&mut self, inputs: &Inputs, options: &Options) -> Result<Look, EngineError> {
+        let cells = Cells::read(inputs);
+        let is_held = options.hold && self.report.is_some();
+        if !is_held {
+            self.update(inputs, &cells, options.time);
+        }
+        let strength = options.amounts.strength * inputs.need();
+        let mut look = self.filter.look(inputs, cells.extent, options, strength);
+        let full = self.filter.look(inputs, cells.extent, &options.in_full(), 1.0);
+        self.report = Some(Report::of(&full, self.filter.confidence(), inputs));
 
-/// Returns the patch as it should go out.
-pub fn restyle(
-    mut patch: Patch,
-    reference: Reference,
-    options: Options,
-    tracker: &mut Tracker,
-) -> Result<Picture, EngineError> {
-    let amounts = options.amounts.called_for(&patch, reference);
-    if amounts.strength == 0.0 {
-        return Ok(patch.plain());
-    }
-    let options =
-        Options { amounts, network: options.network.filter(|_| amounts.detail > 0.0), ..options };
-    patch.prepare();
-    let surroundings = matches!(reference, Reference::Surroundings).then(|| patch.surroundings());
-    let (content, real) = patch.samples(reference, surroundings.as_ref());
-    let unlit = tracker.without_lamps(real.picture, reference);
-    let steady = Sample { picture: unlit.as_ref().unwrap_or(real.picture), ..real };
-    let sight = Sight { content, real, steady, reference, area: patch.area };
-
-    let Followed { lens, mut picture, frame } = tracker.follow(sight, options)?;
-    let tone = tracker.tone();
-    let grain = tracker.grain(&lens, &tone);
-    let film = |picture: &mut Picture, [of_tone, of_grain]: [f32; 2]| {
-        tone.scaled(of_tone).apply(picture);
-        grain.add(picture, sight.area, options.grain_seed, of_grain);
-    };
-    let wanted = [amounts.tone, amounts.grain].map(|amount| amount * amounts.strength);
-    let detail = amounts.detail * amounts.strength * tracker.trust();
-    let network = options.network.filter(|_| detail > 0.0);
-    // The network sees the whole match, or it would take the camera's grain for missing detail.
-    let mut in_full = (network.is_some() && wanted != [1.0; 2]).then(|| picture.clone());
-    in_full.iter_mut().for_each(|picture| film(picture, [1.0; 2]));
-    film(&mut picture, wanted);
-    if let Some(network) = network {
-        let filmed = Sample { picture: in_full.as_ref().unwrap_or(&picture), ..content };
-        let change = tracker.change(network, filmed, sight, frame, options.feedback)?;
-        detail::add(&mut picture, &change, detail, amounts.tone);
+        let amount = strength * options.amounts.detail * self.filter.detail_confidence();
+        if let Some(network) = options.network.filter(|_| amount > 0.0) {
+            if let Some(elapsed) = self.turn(1, &cells, options.time).filter(|_| !is_held) {
+                self.update_features(network, inputs, &full, options, elapsed)?;
+            }
+            let tone = options.amounts.tone;
+            look.detail = self.features.change.clone().map(|change| Detail { change, amount, tone });
+        }
+        Ok(look)
     }
 
-    if patch.render.is_some() && patch.scope == Scope::Matte {
-        patch.matte = patch.matte.take().map(|matte| lens.soften(matte));
-    }
-    let result = patch.place(picture);
-    tracker.remember(patch);
-    Ok(result)
-}
-
-impl Amounts {
-    fn called_for(self, patch: &Patch, reference: Reference) -> Self {
-        match reference {
-            Reference::Beneath => Self { strength: self.strength * unlikeness(patch), ..self },
-            // What surrounds an overlay says nothing about its colours.
-            Reference::Surroundings => Self { tone: 0.0, detail: 0.0, ..self },
-            Reference::Style(_) => self,
+    fn update(&mut self, inputs: &Inputs, cells: &Cells, time: f64) {
+        let elapsed = self.clock.advance(time);
+        self.filter.update_grain(inputs, elapsed);
+        // Colours are compared through the lens, and the lens depends on how alike they are. So a
+        // new overlay's lens is first read from edges alone.
+        let lens = match self.report {
+            Some(_) => self.filter.lens(1.0),
+            None => LensMeasurement::of(inputs, cells.extent, &self.filter).lens_from_edges(),
+        };
+        let colour = ColourMeasurement::of(inputs, cells, &lens, &self.filter);
+        self.filter.update_colour(colour, inputs, elapsed);
+        if let Some(elapsed) = self.turn(0, cells, time) {
+            let lens = LensMeasurement::of(inputs, cells.extent, &self.filter);
+            self.filter.update_lens(lens, inputs, elapsed);
         }
     }
+
+    /// The seconds since a measurement's last turn, if it has one now.
+    fn turn(&mut self, which: usize, cells: &Cells, time: f64) -> Option<f32> {
+        match cells.extent.pixels < LARGE {
+            true => Some(self.turns[which].advance(time)),
+            false => self.turns[which].advance_on_tick(time, PERIOD, PHASES[which]),
+        }
+    }
+
+    /// Compares the real thing with the overlay as the `full` look would leave it.
+    fn update_features(
+        &mut self,
+        network: &dyn CompactNetwork,
+        inputs: &Inputs,
+        full: &Look,
+        options: &Options,
+        elapsed: f32,
+    ) -> Result<(), EngineError> {
+        let film = |Window { area, cutout }| {
+            let lit = full.lit(cutout, area, inputs.outline);
+            let mut colour = network::extended(&lit);
+            full.add_grain(&mut colour, area, 1.0);
+            Window { area, cutout: Cutout { colour, ..lit } }
+        };
+        let of_overlay = || {
+            let filmed: Vec<_> = network::windows(inputs.overlay).into_iter().map(film).collect();
+            network::features(network, &filmed)
+        };
+        let of_real = || inputs.real_features(network, self.filter.highlights);
+        let (content, real) = rayon::join(of_overlay, of_real);
+        if let Some((content, real)) = content?.zip(real?) {
+            self.features.update(&content, &real, options.feedback, elapsed * inputs.pace());
+        }
+        Ok(())
+    }
+
+    /// Whether it still knows anything of use at this stream time.
+    pub fn is_fresh(&self, time: f64) -> bool {
+        self.clock.since(time).is_some_and(|elapsed| elapsed < LONGEST_HOLD)
+    }
+
+    pub fn report(&self) -> Option<Report> {
+        self.report
+    }
 }
 
-/// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
-fn unlikeness(patch: &Patch) -> f32 {
-    let overlay = Sample::new(patch.overlay(), patch.matte.as_ref());
-    let pairs = overlay.picture.planes.iter().zip(&patch.camera.planes);
-    let squares = pairs.map(|(overlay_plane, camera)| match overlay.weights {
-        Some(weights) => Plane::sum_of([overlay_plane, camera, weights], |[a, b, weight]| {
-            weight * (a - b) * (a - b)
-        }),
-        None => Plane::sum_of([overlay_plane, camera], |[a, b]| (a - b) * (a - b)),
-    });
-    let mean_square = squares.sum::<f64>() as f32 / (3.0 * overlay.pixels).max(1e-6);
-    ramp(255.0 * mean_square.sqrt(), 0.3, 0.8)
+impl Report {
+    fn of(look: &Look, confidence: f32, inputs: &Inputs) -> Self {
+        let grain = inputs.noise().total();
+        Self {
+            confidence,
+            white: look.tone.map([1.0; 3]),
+            grey: look.tone.map([0.5; 3]),
+            lens: look.lens.spread(),
+            grain: grain.luma_variance().sqrt(),
+            grain_size: grain.size(),
+        }
+    }
 }

@@ -8,6 +8,12 @@ pub use self::fill::extend_colours;
 use crate::maths::ramp;
 use crate::picture::{Plane, Rect};
 
+/// The weights of the pixels that a matte leaves to the camera.
+pub fn outside(mut matte: Plane) -> Plane {
+    matte.combine([], |alpha, []| (1.0 - 8.0 * alpha).max(0.0));
+    matte
+}
+
 /// The weights over `area` of some boxes, each of which fades in from its edges.
 /// An edge on the side of the `frame` does not fade.
 pub fn feathered_boxes(boxes: &[Rect], area: Rect, frame: Rect) -> Plane {

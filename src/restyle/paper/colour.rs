@@ -21,6 +21,7 @@ pub enum ColourMethod {
     LinearMongeKantorovich,
 }
 
+#[derive(Clone)]
 pub enum ColourMap {
     Linear([[f32; 4]; 3]),
     /// One for each channel, over 0..1.

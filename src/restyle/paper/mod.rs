@@ -28,16 +28,16 @@ pub struct Options<'a> {
 }
 
 /// What one overlay carries from frame to frame.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Memory {
     output: Option<(Rect, Picture)>,
     transform: Option<Affine>,
     colours: Option<ColourMap>,
 }
 
-/// Returns the patch as it should go out.
+/// Returns the restyled content, which has yet to be placed.
 pub fn restyle(
-    mut patch: Patch,
+    patch: &mut Patch,
     reference: Reference,
     options: Options,
     memory: &mut Memory,
@@ -52,7 +52,7 @@ pub fn restyle(
     let (original, place) = (content.picture, |colour| patch.place(colour));
     if options.strength * sufficiency == 0.0 {
         memory.output = None;
-        return Ok(place(original.clone()));
+        return Ok(original.clone());
     }
 
     let mut restyled = match options.method {
@@ -90,5 +90,5 @@ pub fn restyle(
     if options.strength * sufficiency < 1.0 {
         restyled.fade_to(original, 1.0 - options.strength * sufficiency);
     }
-    Ok(place(restyled))
+    Ok(restyled)
 }

@@ -6,17 +6,20 @@
 use fearless_simd::f32x8;
 use rayon::prelude::*;
 
-use super::{Earlier, Grain, KNOTS, weights};
+use super::motion::PreviousFrame;
+use super::{Grain, KNOTS, weights};
 use crate::maths::simd::*;
 use crate::maths::{interpolate, quantile, ramp};
-use crate::picture::{Picture, Plane, Rect};
-use crate::restyle::Sample;
+use crate::picture::{Cutout, Picture, Plane, Rect};
+use crate::restyle::coherent::Window;
 
 /// The pixels measured in a block, and those read for them.
 const INNER: (usize, usize) = (8, 8);
 const OUTER: (usize, usize) = (INNER.0 + 4, INNER.1 + 4);
 const MOST_BLOCKS: f32 = 220.0;
 const FEWEST_BLOCKS: usize = 3;
+/// The energy that rounding to 8 bits gives a block: 6 / 12 of a step squared in each channel.
+const ROUNDING: f32 = 1.5 / (255.0 * 255.0);
 const PAIRS: [(usize, usize); 6] = [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2)];
 
 struct Block {
@@ -30,59 +33,67 @@ struct Block {
 }
 
 impl Grain {
-    pub fn measure(sample: Sample, earlier: Option<Earlier>) -> Option<Self> {
-        let earlier = earlier.map(|earlier| earlier.followed(sample.picture));
-        let step = (sample.pixels / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
-        let block = |(x, y): (usize, usize)| {
-            let place = Rect { x, y, width: OUTER.0, height: OUTER.1 };
-            let corners = [
-                (x, y),
-                (place.right() - 1, y),
-                (x, place.bottom() - 1),
-                (place.right() - 1, place.bottom() - 1),
-            ];
-            if sample
-                .weights
-                .is_some_and(|weights| corners.iter().any(|&(x, y)| weights.row(y)[x] < 0.1))
-            {
-                return None;
-            }
-            let before = match earlier {
-                Some(earlier) => Some((earlier.picture, earlier.find(place)?)),
-                None => None,
-            };
-            Some(dispatch!(level(), simd => Block::measure(simd, sample.picture, place, before)))
-        };
-        let places: Vec<_> = sample.picture.bounds().lattice(OUTER, step).collect();
-        let blocks: Vec<_> = places.into_par_iter().with_min_len(48).filter_map(block).collect();
-        if blocks.len() < FEWEST_BLOCKS {
-            return None;
-        }
+    /// Grain is a floor that the flattest blocks agree on. A busy picture has few of them.
+    pub(super) fn in_one_frame(windows: &[Window]) -> Option<Self> {
+        let blocks = blocks(windows.iter().map(|window| (window, None)).collect())?;
+        let mut activities: Vec<f32> = blocks.iter().map(|block| block.activity).collect();
+        let flat = quantile(&mut activities, 0.25).min(2.0 * quantile(&mut activities, 0.02));
+        Some(fit_flat(&blocks, flat))
+    }
+
+    /// Also returns the share of the flat blocks that were skipped: carried over unchanged.
+    pub(super) fn between_frames(before: &[Window], now: &[Window]) -> Option<(Self, f32)> {
+        let pairs = before.par_iter().zip(now).map(|(before, now)| {
+            let previous = PreviousFrame::between(&before.cutout.colour, before.area, now.area);
+            (now, Some(previous.compensated(&now.cutout.colour)))
+        });
+        let blocks = blocks(pairs.collect())?;
 
         // The flattest third gives a first idea. Then all that agree with it join in, which in a
         // single frame would let texture in too.
         let mut activities: Vec<f32> = blocks.iter().map(|block| block.activity).collect();
-        let flat = match earlier {
-            Some(_) => quantile(&mut activities, 0.35),
-            // Grain is a floor that flat blocks agree on. A busy picture has few of them.
-            None => quantile(&mut activities, 0.25).min(2.0 * quantile(&mut activities, 0.02)),
-        };
-        let mut quiet: Vec<f32> =
-            blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
-        let usual = quantile(&mut quiet, 0.6) + 1e-12;
-        let mut grain = fit(&blocks, |block| {
-            f32::from(block.activity <= flat) * (1.0 - ramp(block.energy() / usual, 2.5, 4.0))
+        let flat = quantile(&mut activities, 0.35);
+        let first = fit_flat(&blocks, flat);
+        let gain = response(first.sizes[0], 2);
+        let grain = fit(&blocks, |block| {
+            let expected: f32 = (0..3).map(|c| interpolate(&first.variances[c], block.levels[c])).sum();
+            1.0 - ramp(block.energy() / (gain * expected + ROUNDING), 1.8, 3.0)
         });
-        if earlier.is_some() {
-            let gain = response(grain.sizes[0], 2);
-            grain = fit(&blocks, |block| {
-                let expected: f32 =
-                    (0..3).map(|c| interpolate(&grain.variances[c], block.levels[c])).sum();
-                1.0 - ramp(block.energy() / (gain * expected + 1e-12), 1.8, 3.0)
-            });
-        }
-        Some(grain)
+        let flat = blocks.iter().filter(|block| block.activity <= flat);
+        let skipped = flat.clone().map(|block| 1.0 - ramp(block.energy() / ROUNDING, 0.0, 1.0));
+        Some((grain, skipped.sum::<f32>() / flat.count() as f32))
     }
+}
+
+/// Returns `None` if too few fit in what counts of the windows.
+fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<Block>> {
+    let pixels: f32 = windows.iter().map(|(window, _)| window.sample().pixels).sum();
+    let step = (pixels / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
+    let block = |(cutout, previous, (x, y)): (&Cutout, Option<PreviousFrame>, (usize, usize))| {
+        let place = Rect { x, y, width: OUTER.0, height: OUTER.1 };
+        let corners = [x, place.right() - 1].map(|x| [y, place.bottom() - 1].map(|y| (x, y)));
+        let is_outside = |alpha: &Plane| corners.as_flattened().iter().any(|&(x, y)| alpha.row(y)[x] < 0.1);
+        if cutout.alpha.as_ref().is_some_and(is_outside) {
+            return None;
+        }
+        let before = match previous {
+            Some(previous) => Some((previous.picture, previous.find(place)?)),
+            None => None,
+        };
+        Some(dispatch!(level(), simd => Block::measure(simd, &cutout.colour, place, before)))
+    };
+    let places = windows.into_iter().flat_map(|(Window { cutout, .. }, previous)| {
+        cutout.colour.bounds().lattice(OUTER, step).map(move |corner| (cutout, previous, corner))
+    });
+    let blocks: Vec<_> = places.filter_map(block).collect();
+    (blocks.len() >= FEWEST_BLOCKS).then_some(blocks)
+}
+
+/// From the blocks whose activity is at most `flat`, less any that stand out from them.
+fn fit_flat(blocks: &[Block], flat: f32) -> Grain {
+    let mut quiet: Vec<f32> = blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
+    let usual = quantile(&mut quiet, 0.6) + ROUNDING;
+    fit(blocks, |block| f32::from(block.activity <= flat) * (1.0 - ramp(block.energy() / usual, 2.5, 4.0)))
 }
 
 /// The variance of a second difference over `lag` pixels, for unit grain of this size.
@@ -176,14 +187,6 @@ impl Block {
         place: Rect,
         before: Option<(&Picture, Rect)>,
     ) -> Self {
-        // All at once, or each row would wait for memory in its turn.
-        for (picture, place) in before.into_iter().chain([(now, place)]) {
-            for (plane, y) in
-                picture.planes.iter().flat_map(|plane| place.rows().map(move |y| (plane, y)))
-            {
-                prefetch(&plane.row(y)[place.right() - 1]);
-            }
-        }
         let zero = f32x8::splat(simd, 0.0);
         // For each lag, the upper triangle of the channels' products.
         let (mut sums, mut detail) = ([[[zero; 3]; 3]; 2], zero);

@@ -1,13 +1,14 @@
-//! Grain: noise that is fresh on each frame, with a strength, a colour and a size.
+//! Grain: noise with a strength, a colour and a size.
 
-mod earlier;
+mod filter;
 mod measure;
+mod motion;
 mod synthesis;
 
-pub use self::earlier::Earlier;
-use super::held::Estimate;
-use crate::maths::{lerp, ramp};
-use crate::picture::LUMA;
+pub use self::filter::GrainFilter;
+use super::temporal::Mix;
+use crate::maths::ramp;
+use crate::picture::{LUMA, Picture, Rect};
 use crate::picture::filter::gaussian;
 
 /// Points on the curve of strength against brightness, from black to white.
@@ -23,17 +24,14 @@ pub struct Grain {
     sizes: [f32; 2],
 }
 
-impl Estimate for Grain {
+impl Mix for Grain {
     fn mix(&self, other: &Self, t: f32) -> Self {
-        fn mixed<const N: usize>(a: [f32; N], b: [f32; N], t: f32) -> [f32; N] {
-            std::array::from_fn(|index| lerp(a[index], b[index], t))
-        }
         // Grain that is hardly there has no say in the size.
         let (here, there) = ((1.0 - t) * self.luma_variance(), t * other.luma_variance());
         Self {
-            variances: [0, 1, 2].map(|c| mixed(self.variances[c], other.variances[c], t)),
-            covariance: [0, 1, 2].map(|c| mixed(self.covariance[c], other.covariance[c], t)),
-            sizes: mixed(self.sizes, other.sizes, there / (here + there).max(1e-20)),
+            variances: self.variances.mix(&other.variances, t),
+            covariance: self.covariance.mix(&other.covariance, t),
+            sizes: self.sizes.mix(&other.sizes, there / (here + there).max(1e-20)),
         }
     }
 }
@@ -70,15 +68,57 @@ impl Grain {
                 lacking * (self.variances[c][knot] - gains[c] * own.variances[c][knot]).max(0.0)
             })
         });
-        Self { variances, ..*self }
+        let total = |variances: &[[f32; KNOTS]; 3]| variances.as_flattened().iter().sum::<f32>();
+        Self { variances, ..self.scaled(total(&variances) / total(&self.variances).max(1e-20)) }
+    }
+
+    /// With its variance multiplied by `factor`.
+    fn scaled(&self, factor: f32) -> Self {
+        Self {
+            variances: self.variances.map(|curve| curve.map(|variance| factor * variance)),
+            covariance: self.covariance.map(|row| row.map(|product| factor * product)),
+            sizes: self.sizes,
+        }
+    }
+}
+
+/// A camera's grain is fresh on each frame. An encoder or a denoiser that carries parts of the
+/// picture over from the frame before freezes their grain with them.
+#[derive(Clone, Default)]
+pub struct Noise {
+    pub fresh: Grain,
+    pub frozen: Grain,
+}
+
+impl Mix for Noise {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        Self { fresh: self.fresh.mix(&other.fresh, t), frozen: self.frozen.mix(&other.frozen, t) }
+    }
+}
+
+impl Noise {
+    /// What one frame shows.
+    pub fn total(&self) -> Grain {
+        self.fresh.mix(&self.frozen, 0.5).scaled(2.0)
+    }
+
+    /// See [`Grain::less`].
+    pub fn less(&self, own: &Self, gains: [f32; 3]) -> Self {
+        Self { fresh: self.fresh.less(&own.fresh, gains), frozen: self.frozen.less(&own.frozen, gains) }
+    }
+
+    /// The high half of `seed` is the user's, and the low half changes with each frame.
+    pub fn add(&self, picture: &mut Picture, area: Rect, seed: u64, amount: f32) {
+        self.fresh.add(picture, area, seed, amount);
+        self.frozen.add(picture, area, seed | u64::from(u32::MAX), amount);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::picture::Picture;
-    use crate::restyle::Sample;
+    use crate::picture::Cutout;
+    use crate::restyle::coherent::Window;
 
     #[test]
     fn grain_that_is_made_is_measured_again_while_the_picture_moves() {
@@ -93,10 +133,9 @@ mod tests {
                 let mut picture = Picture::from_fn(160, 120, stripes);
                 let area = picture.bounds();
                 made.add(&mut picture, area, frame as u64, 1.0);
-                picture
+                [Window { area, cutout: Cutout::opaque(picture) }]
             });
-            let sample = Sample::new(&now, None);
-            let found = Grain::measure(sample, Some(Earlier::in_place(&before))).unwrap();
+            let (found, _) = Grain::between_frames(&before, &now).unwrap();
             let ratio = found.luma_variance() / made.luma_variance();
             assert!((0.8..1.2).contains(&ratio), "{ratio} at size {size}");
             assert!((found.size() - size).abs() < 0.12, "{} for {size}", found.size());

@@ -14,6 +14,8 @@ use crate::picture::{Picture, Rect};
 
 /// Rows that one job covers.
 const BAND: usize = 32;
+/// Grain that is fainter than this all over would not survive in 12 bits.
+const FAINTEST: f32 = 1e-4;
 /// Brightness and two directions of colour, as columns.
 const AXES: [[f64; 3]; 3] = [
     [0.577_35, FRAC_1_SQRT_2, 0.408_25],
@@ -72,7 +74,7 @@ impl Grain {
     /// `picture` lies at `area` in the frame. `amount` multiplies the standard deviation.
     pub fn add(&self, picture: &mut Picture, area: Rect, seed: u64, amount: f32) {
         let spreads = self.variances.map(|curve| curve.map(|variance| amount * variance.sqrt()));
-        if spreads.as_flattened().iter().all(|&spread| spread < 1e-5) {
+        if spreads.as_flattened().iter().all(|&spread| spread < FAINTEST) {
             return;
         }
         let (mixing, weights) = (self.mixing(), [self.weights(0), self.weights(1)]);

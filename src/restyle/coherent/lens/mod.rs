@@ -1,24 +1,30 @@
 //! The lens: defocus, motion blur and the camera's sharpening, as one small kernel.
 
-mod belief;
+mod edges;
 mod fourier;
+mod posterior;
 mod shape;
 mod spectrum;
 
-pub use self::belief::Belief;
+pub use self::edges::Softness;
+pub use self::posterior::Posterior;
 pub use self::shape::Shape;
 pub use self::spectrum::Spectrum;
-use crate::picture::{Picture, Plane, Rect};
+use super::temporal::Mix;
+use crate::maths::tune;
+use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// Weights fainter than this would cost time and change nothing.
 const FAINT: f32 = 4e-4;
 
+#[derive(Clone)]
 pub struct Lens {
     /// Square, with an odd side. It sums to 1.
     kernel: Plane,
 }
 
 /// A lens in a few figures.
+#[derive(Clone, Copy)]
 pub struct Spread {
     /// Standard deviations along and across the direction of most blur, in pixels.
     pub along: f32,
@@ -29,15 +35,69 @@ pub struct Spread {
     pub sharpening: f32,
 }
 
+impl Mix for Lens {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        let radius = self.radius().max(other.radius());
+        Self::new(self.with_radius(radius).mix(&other.with_radius(radius), t))
+    }
+}
+
 impl Lens {
+    /// From a square of odd side, in any scale.
     fn new(mut kernel: Plane) -> Self {
-        kernel.combine([], |weight, []| if weight.abs() < FAINT { 0.0 } else { weight });
+        let faint = FAINT * kernel.sum();
+        kernel.combine([], |weight, []| if weight.abs() < faint { 0.0 } else { weight });
         let total = kernel.sum();
         kernel.combine([], |weight, []| weight / total);
-        let (full, middle) = (Self { kernel }, shape::RADIUS);
+        let full = Self { kernel };
         let radius = full.taps().map(|(x, y, _)| x.abs().max(y.abs()) as usize).max().unwrap_or(0);
-        let span = middle - radius..middle + radius + 1;
-        Self { kernel: full.kernel.crop(Rect::spanning(span.clone(), span)) }
+        Self { kernel: full.with_radius(radius) }
+    }
+
+    /// A Gaussian, at a share `amount` of its size.
+    pub fn gaussian(Softness { mean, skew }: Softness, amount: f32) -> Self {
+        // A streak needs some width, or it would fall between the pixels.
+        let floor = (0.1 * skew[0].hypot(skew[1])).clamp(1e-3, 0.15);
+        let [xx, yy, xy] = [mean + skew[0] + floor, mean - skew[0] + floor, skew[1]];
+        let determinant = (xx * yy - xy * xy) * (amount * amount).max(1e-6);
+        let radius = (3.0 * amount * xx.max(yy).sqrt()).ceil() as usize;
+        Self::new(Plane::from_fn(2 * radius + 1, 2 * radius + 1, |x, y| {
+            let [x, y] = [x, y].map(|at| at as f32 - radius as f32);
+            (-0.5 * (yy * x * x - 2.0 * xy * x * y + xx * y * y) / determinant).max(-60.0).exp()
+        }))
+    }
+
+    pub fn radius(&self) -> usize {
+        self.kernel.width() / 2
+    }
+
+    /// The kernel, cut or padded.
+    fn with_radius(&self, radius: usize) -> Plane {
+        let square = |own: usize| {
+            let span = radius.max(self.radius()) - own..radius.max(self.radius()) + own + 1;
+            Rect::spanning(span.clone(), span)
+        };
+        let mut kernel = Plane::filled(2 * radius + 1, 2 * radius + 1, 0.0);
+        kernel.paste(square(radius), &self.kernel, square(self.radius()));
+        kernel
+    }
+
+    /// The same blur, for a picture that is smaller by this `factor`.
+    pub fn downsampled(&self, factor: usize) -> Self {
+        let radius = self.radius() / factor + 2;
+        let mut kernel = Plane::filled(2 * radius + 1, 2 * radius + 1, 0.0);
+        // Each weight is shared between three places by a parabola, which keeps the variance.
+        let shares = |at: f32| {
+            let (nearest, at) = ((at / factor as f32).round(), at / factor as f32);
+            let (first, t) = ((radius as f32 + nearest) as usize - 1, at - nearest);
+            (first..).zip([t * (t - 1.0) / 2.0, 1.0 - t * t, t * (t + 1.0) / 2.0])
+        };
+        for (x, y, weight) in self.taps() {
+            for (row, down) in shares(y) {
+                shares(x).for_each(|(column, across)| kernel.row_mut(row)[column] += weight * down * across);
+            }
+        }
+        Self::new(kernel)
     }
 
     /// Each weight that is not zero, after its place.
@@ -48,19 +108,20 @@ impl Lens {
         taps.map(move |(index, &weight)| (place(index % side), place(index / side), weight))
     }
 
-    pub fn apply(&self, picture: &Picture) -> Picture {
-        match self.kernel.len() {
-            1 => picture.clone(),
-            _ => Picture::from_planes_in_parallel(|c| picture.planes[c].convolved(&self.kernel)),
+    pub fn apply(&self, cutout: &Cutout) -> Picture {
+        match self.radius() {
+            0 => cutout.colour.clone(),
+            _ => cutout.filtered(|plane| plane.convolved(&self.kernel)),
         }
     }
 
     /// Blurs a matte's edge inwards only, so that the background keeps its bits.
     pub fn soften(&self, mut matte: Plane) -> Plane {
-        if self.kernel.len() > 1 {
+        if self.radius() > 0 && matte.range().0 < 1.0 {
+ let k = tune("soft", 1.5);
             // Steeper than the blur, to start nearer zero, but never so that a thin line is lost.
             matte.combine([&matte.convolved(&self.kernel)], |alpha, [blurred]| {
-                (alpha - 1.5 * (alpha - blurred)).max(0.7 * blurred).min(alpha).max(0.0)
+                (alpha - k * (alpha - blurred)).max(0.7 * blurred).min(alpha).max(0.0)
             });
         }
         matte
@@ -68,10 +129,7 @@ impl Lens {
 
     /// The share of its variance that noise keeps, if it was made with these weights of unit energy.
     pub fn gain_on(&self, weights: &[f32]) -> f32 {
-        let side = self.kernel.width() + 2 * weights.len();
-        let mut padded = Plane::filled(side, side, 0.0);
-        let place = Rect { x: weights.len(), y: weights.len(), ..self.kernel.bounds() };
-        padded.paste(padded.bounds(), &self.kernel, place);
+        let padded = self.with_radius(self.radius() + weights.len());
         Plane::sum_of([&padded.filtered(weights)], |[weight]| weight * weight) as f32
     }
 

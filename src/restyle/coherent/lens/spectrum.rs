@@ -10,26 +10,31 @@ use crate::maths::simd::vectorised;
 use crate::picture::LUMA;
 use crate::restyle::Sample;
 use crate::restyle::coherent::grain::Grain;
+use crate::restyle::coherent::source::{Source, Window};
 
-const MOST_TILES: f32 = 40.0;
+const MOST_TILES: usize = 40;
 /// About what rounding to 8 bits leaves in luma. Nothing fainter is read as a sign of blur.
 const ROUNDING_VARIANCE: f32 = 0.5 / (12.0 * 255.0 * 255.0);
 
 /// The power in each of the bands of [`FOURIER`].
+#[derive(Clone)]
 pub struct Spectrum(pub(super) Vec<f32>);
 
 impl Spectrum {
-    pub fn of(sample: Sample) -> Self {
-        let step = (sample.pixels / MOST_TILES).sqrt().max(TILE as f32 / 2.0);
+    pub fn of(source: &Source) -> Self {
+        let windows = source.windows((TILE + 1, TILE + 1), MOST_TILES);
         let (mut powers, mut total) = ([0.0; TILE * TILE], 1.0);
         let mut tile = [[[0.0; TILE]; TILE]; 2];
-        let bounds = sample.picture.bounds();
-        let size = (bounds.width.min(TILE + 1), bounds.height.min(TILE + 1));
-        for corner in bounds.lattice(size, step) {
-            let weight = vectorised!(gradients(sample, corner, size, &mut tile));
-            if weight > 0.0 {
-                FOURIER.add_powers(&tile, &mut powers);
-                total += weight;
+        for sample in windows.iter().map(Window::sample) {
+            let step = (sample.pixels / MOST_TILES as f32).sqrt().max(TILE as f32 / 2.0);
+            let bounds = sample.picture.bounds();
+            let size = (bounds.width.min(TILE + 1), bounds.height.min(TILE + 1));
+            for corner in bounds.lattice(size, step) {
+                let weight = vectorised!(gradients(sample, corner, size, &mut tile));
+                if weight > 0.0 {
+                    FOURIER.add_powers(&tile, &mut powers);
+                    total += weight;
+                }
             }
         }
         Self(FOURIER.pool(&powers.map(|power| power / total)))
@@ -56,8 +61,7 @@ impl Spectrum {
     }
 
     /// From 0 to 1: whether there are edges to read a lens from. A clear sky is not out of focus.
-    /// It takes less where the overlay has the `likeness` to show what should be there.
-    pub fn evidence(&self, noise: &Self, likeness: f32) -> f32 {
+    pub fn evidence(&self, noise: &Self) -> f32 {
         let middling = |spectrum: &Self| {
             let bands = FOURIER
                 .bands
@@ -67,7 +71,7 @@ impl Spectrum {
             bands.clone().map(|(_, power)| power).sum::<f32>() / bands.count() as f32
         };
         let signal = (middling(self) - 2.0 * middling(noise)).max(0.0);
-        ramp(255.0 * signal.sqrt() * (1.0 + 8.0 * likeness), 1.0, 4.0)
+        ramp(255.0 * signal.sqrt(), 0.1, 0.45)
     }
 }
 

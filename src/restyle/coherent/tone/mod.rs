@@ -1,116 +1,129 @@
-//! Tone: exposure, white balance, contrast and saturation, as one smooth map of colours.
+//! Tone: all that is done to the overlay's colours, as one smooth map.
 
 mod cube;
-mod lamps;
-mod likeness;
-mod swatches;
+mod curves;
+mod highlights;
+mod mismatch;
+mod samples;
 
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat};
+pub use self::curves::Curves;
+pub use self::highlights::HighlightLimit;
+pub use self::mismatch::{CurveFit, closeness};
+pub use self::samples::{ColourSamples, Quantiles};
+use super::opponent;
+use super::shot::Light;
+use crate::maths::simd::vectorised;
+use crate::maths::{at_least, at_most, lerp};
+use crate::picture::{LUMA, Picture};
 
-pub use self::likeness::Likeness;
-pub use self::swatches::Swatches;
-use super::held::Estimate;
-use crate::maths::moments::Affine;
-use crate::maths::{at_least, lerp};
-use crate::picture::Picture;
-
-/// No channel's contrast is stretched or squeezed by more than this.
-const STEEPEST: f32 = 4.0;
-/// Variance that is too faint to take a colour's direction from.
-const FAINT: f64 = 6e-5;
-
-/// For each output: weights on red, green and blue, on the bow of each, and a constant.
-/// A mix of two tones is the mix of their results.
+/// What a light does to a colour that was made under a white one.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Tone([[f32; 7]; 3]);
+pub struct Lighting {
+    pub saturation: f32,
+    pub gains: [f32; 3],
+    /// The code value that black becomes.
+    pub black: f32,
+}
 
-/// Zero at black and white and beyond, so that a curve goes on straight outside them.
-#[inline(always)]
-fn bow(value: f32) -> f32 {
-    at_least(value * (1.0 - value), 0.0)
+impl From<Light> for Lighting {
+    fn from(light: Light) -> Self {
+        Self {
+            saturation: light.saturation,
+            gains: opponent::to_logs(light.white).map(f32::exp),
+            black: light.flare * light.white[0].exp(),
+        }
+    }
+}
+
+impl Lighting {
+    /// `shading` is a further gain for each channel.
+    #[inline(always)]
+    pub fn map(&self, colour: [f32; 3], shading: [f32; 3]) -> [f32; 3] {
+        let grey = LUMA[0] * colour[0] + LUMA[1] * colour[1] + LUMA[2] * colour[2];
+        let channel = |c: usize| {
+            let lit = lerp(grey, colour[c], self.saturation) * self.gains[c] * shading[c];
+            // Flare adds as light, which is about the square of a code value.
+            (at_least(lit, 0.0).powi(2) + self.black * self.black).sqrt() + at_most(lit, 0.0)
+        };
+        [channel(0), channel(1), channel(2)]
+    }
+}
+
+/// The user's own correction, after the match.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Trim {
+    pub gain: [f32; 3],
+    pub lift: [f32; 3],
+}
+
+impl Default for Trim {
+    fn default() -> Self {
+        Self { gain: [1.0; 3], lift: [0.0; 3] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Tone {
+    pub(super) lighting: Lighting,
+    pub(super) curves: Curves,
+    /// The share of the match that comes from the curves, and not from the lighting.
+    pub(super) closeness: f32,
+    pub(super) amount: f32,
+    pub(super) trim: Trim,
 }
 
 impl Default for Tone {
     fn default() -> Self {
-        Self::of_curves([[1.0, 0.0, 0.0]; 3])
-    }
-}
-
-impl Estimate for Tone {
-    fn mix(&self, other: &Self, t: f32) -> Self {
-        Self([0, 1, 2].map(|i| std::array::from_fn(|j| lerp(self.0[i][j], other.0[i][j], t))))
+        Self {
+            lighting: Light::default().into(),
+            curves: Curves::default(),
+            closeness: 0.0,
+            amount: 0.0,
+            trim: Trim::default(),
+        }
     }
 }
 
 impl Tone {
-    /// From a slope, a bow and an offset for each channel.
-    fn of_curves(curves: [[f32; 3]; 3]) -> Self {
-        Self([0, 1, 2].map(|channel| {
-            let mut row = [0.0; 7];
-            [row[channel], row[3 + channel], row[6]] = curves[channel];
-            row
-        }))
-    }
-
-    /// A curve for each channel, through the two sets' matching quantiles.
-    fn fit_curves(from: &Swatches, to: &Swatches) -> Self {
-        Self::of_curves([0, 1, 2].map(|channel| {
-            let [x, y] = [from, to].map(|swatches| swatches.channels()[channel]);
-            let [x_mean, y_mean] = [&x, &y].map(|values| swatches::mean(values));
-            let bow_mean = swatches::mean(&x.map(bow));
-            let terms = Mat::from_fn(x.len(), 2, |i, j| {
-                f64::from([x[i] - x_mean, bow(x[i]) - bow_mean][j])
-            });
-            let wanted = Col::from_fn(x.len(), |i| f64::from((y[i] - y_mean) - (x[i] - x_mean)));
-            // Where the quantiles are too close to tell, the curve keeps to a slope of 1.
-            let ridge = Mat::from_fn(2, 2, |i, j| if i == j { [2e-4, 6e-4][i] } else { 0.0 });
-            let normal = terms.transpose() * &terms + ridge;
-            let change = normal.partial_piv_lu().solve(terms.transpose() * wanted);
-            let slope = (1.0 + change[0] as f32).clamp(STEEPEST.recip(), STEEPEST);
-            // A deeper bow would turn the curve back on itself.
-            let depth = (change[1] as f32).clamp(-0.9 * slope, 0.9 * slope);
-            [slope, depth, y_mean - slope * x_mean - depth * bow_mean]
-        }))
-    }
-
-    fn fit(from: &Swatches, to: &Swatches) -> Self {
-        Self::fit_curves(from, to).then_covariance(from, to)
-    }
-
-    /// These curves, and then the least change that gives `from` the covariance of `to`.
-    fn then_covariance(&self, from: &Swatches, to: &Swatches) -> Self {
-        let [curved, to] = [&from.mapped(self), to].map(|set| set.moments().with_ridge(FAINT));
-        Self(Affine::monge_kantorovich(&curved, &to, 0.0).colour_rows().map(|row| {
-            let mut mixed: [f32; 7] =
-                std::array::from_fn(|j| (0..3).map(|i| row[i] * self.0[i][j]).sum());
-            mixed[6] += row[3];
-            mixed
-        }))
-    }
-
-    pub fn scaled(&self, amount: f32) -> Self {
-        Self::default().mix(self, amount)
-    }
-
     #[inline(always)]
-    pub fn map(&self, [r, g, b]: [f32; 3]) -> [f32; 3] {
-        let (r2, g2, b2) = (bow(r), bow(g), bow(b));
-        let dot = |w: &[f32; 7]| {
-            (w[0] * r + w[1] * g + w[2] * b) + (w[3] * r2 + w[4] * g2 + w[5] * b2) + w[6]
+    fn map_shaded(&self, colour: [f32; 3], shading: [f32; 3]) -> [f32; 3] {
+        let (lit, curved) = (self.lighting.map(colour, shading), self.curves.map(colour));
+        let channel = |c: usize| {
+            let matched = lerp(colour[c], lerp(lit[c], curved[c], self.closeness), self.amount);
+            self.trim.gain[c] * matched + self.trim.lift[c]
         };
-        [dot(&self.0[0]), dot(&self.0[1]), dot(&self.0[2])]
+        [channel(0), channel(1), channel(2)]
     }
 
-    pub fn apply(&self, picture: &mut Picture) {
-        if *self != Self::default() {
-            let tone = *self;
-            picture.in_runs(&|run| run.map_colours(move |colour| tone.map(colour)));
+    pub fn map(&self, colour: [f32; 3]) -> [f32; 3] {
+        self.map_shaded(colour, [1.0; 3])
+    }
+
+    /// `shading` has a gain for each sample of the picture.
+    pub(super) fn apply(&self, picture: &mut Picture, shading: Option<&Picture>) {
+        const RUN: usize = 1024;
+        if self.amount == 0.0 && self.trim == Trim::default() {
+            return;
         }
+        picture.for_each_run(RUN, &|index, [r, g, b]| {
+            let (len, tone) = (r.len(), *self);
+            let (g, b) = (&mut g[..len], &mut b[..len]);
+            let gains = [0, 1, 2].map(|c| {
+                shading.map_or(&[1.0; RUN][..], |shading| &shading.planes[c][index * RUN..])
+            });
+            vectorised!({
+                // A copy of its own, which no store can change.
+                let (own, x, y, z) = (tone, &gains[0][..len], &gains[1][..len], &gains[2][..len]);
+                for at in 0..len {
+                    [r[at], g[at], b[at]] = own.map_shaded([r[at], g[at], b[at]], [x[at], y[at], z[at]]);
+                }
+            });
+        });
     }
 
     /// How much each channel rises with grey, in the middle.
-    pub fn slopes(&self) -> [f32; 3] {
-        self.0.map(|row| row[..3].iter().sum())
+    pub(super) fn slopes(&self) -> [f32; 3] {
+        let [low, high] = [0.45, 0.55].map(|grey| self.map([grey; 3]));
+        [0, 1, 2].map(|c| (high[c] - low[c]) / 0.1)
     }
 }

@@ -1,4 +1,4 @@
-//! The frame before, lined up with this one, so that what differs between them is grain.
+//! Motion compensation: the frame before is lined up with this one, so that what differs is grain.
 
 use crate::maths::simd::vectorised;
 use crate::picture::{Picture, Rect};
@@ -7,17 +7,13 @@ use crate::picture::{Picture, Rect};
 const SEARCH: isize = 8;
 
 #[derive(Clone, Copy)]
-pub struct Earlier<'a> {
+pub struct PreviousFrame<'a> {
     pub(super) picture: &'a Picture,
     /// From a pixel of this frame to the same one in `picture`.
     shift: [isize; 2],
 }
 
-impl<'a> Earlier<'a> {
-    pub fn in_place(picture: &'a Picture) -> Self {
-        Self { picture, shift: [0, 0] }
-    }
-
+impl<'a> PreviousFrame<'a> {
     /// For a picture that lay at `then` in the frame, where the present one lies at `now`.
     pub fn between(picture: &'a Picture, then: Rect, now: Rect) -> Self {
         Self {
@@ -26,7 +22,7 @@ impl<'a> Earlier<'a> {
         }
     }
 
-    /// Where a box of the present picture was, if all of it was in the earlier one.
+    /// Where a box of the present picture was, if all of it was in the previous one.
     pub(super) fn find(&self, place: Rect) -> Option<Rect> {
         let (x, y) = (
             place.x.checked_add_signed(self.shift[0])?,
@@ -35,13 +31,8 @@ impl<'a> Earlier<'a> {
         Some(Rect { x, y, ..place }).filter(|was| was.intersection(self.picture.bounds()) == *was)
     }
 
-    /// Whether `now` repeats it.
-    pub fn is_same_as(&self, now: &Picture) -> bool {
-        self.mismatch(now, now.bounds()) == 0.0
-    }
-
     /// Moved by the whole pixels that fit `now` best.
-    pub(super) fn followed(self, now: &Picture) -> Self {
+    pub(super) fn compensated(self, now: &Picture) -> Self {
         let bounds = now.bounds();
         let inner = |len: usize| len.saturating_sub(192) / 2..len - len.saturating_sub(192) / 2;
         let middle = Rect::spanning(inner(bounds.width), bounds.rows());

@@ -12,15 +12,15 @@ use super::fourier::{FOURIER, TILE};
 use super::shape::{SIDE, Shape};
 use super::{Lens, Spectrum};
 use crate::maths::buffer::LINE;
-use crate::maths::lerp;
+use crate::maths::{lerp, ramp, tune};
 use crate::maths::simd::*;
 use crate::picture::Plane;
-use crate::restyle::coherent::held::Estimate;
+use crate::restyle::coherent::temporal::Mix;
 
-/// The differences of content that are allowed for.
-const ALLOWANCES: usize = 6;
+/// The nuisance parameters: differences of content that are allowed for.
+const NUISANCES: usize = 6;
 /// How many independent measurements a spectrum counts as.
-const FREEDOM: f32 = 30.0;
+const DEGREES_OF_FREEDOM: f32 = 30.0;
 
 struct Candidates {
     shapes: Vec<(Shape, f32)>,
@@ -43,21 +43,13 @@ static CANDIDATES: Lazy<Candidates> = Lazy::new(|| {
     Candidates { shapes, kernels, gains }
 });
 
-/// A probability for each candidate. Those left out have none.
+/// A probability for each candidate.
 #[derive(Clone)]
-pub struct Belief(Vec<f32>);
+pub struct Posterior(Vec<f32>);
 
-impl Default for Belief {
-    fn default() -> Self {
-        Self(vec![1.0])
-    }
-}
-
-impl Estimate for Belief {
+impl Mix for Posterior {
     fn mix(&self, other: &Self, t: f32) -> Self {
-        let at = |belief: &Self, index: usize| belief.0.get(index).copied().unwrap_or(0.0);
-        let indices = 0..self.0.len().max(other.0.len());
-        Self(indices.map(|index| lerp(at(self, index), at(other, index), t)).collect())
+        Self(self.0.iter().zip(&other.0).map(|(own, other)| own.mix(other, t)).collect())
     }
 }
 
@@ -67,13 +59,15 @@ struct Observation {
     seen: f32,
     noise: f32,
     weight: f32,
-    /// What one standard deviation of each allowance adds to the logarithm.
-    allowances: [f32; ALLOWANCES],
+    /// What one standard deviation of each nuisance parameter adds to the logarithm.
+    nuisances: [f32; NUISANCES],
 }
 
-impl Belief {
-    /// Each spectrum comes with that of its grain. `likeness` says how alike the contents are.
-    pub fn fit(own: (&Spectrum, Spectrum), seen: (&Spectrum, Spectrum), likeness: f32) -> Self {
+impl Posterior {
+    /// Each spectrum comes with that of its grain. The greater the `mismatch` of their contents, the
+    /// nearer the lens is kept to the standard deviation that was read `from_edges`.
+    pub fn fit(own: (&Spectrum, Spectrum), seen: (&Spectrum, Spectrum), mismatch: f32, from_edges: f32) -> Self {
+        let unlike = ramp(mismatch, tune("u0", 0.45), tune("u1", 1.0));
         let bands = &FOURIER.bands;
         let signal = |(total, noise): &(&Spectrum, Spectrum), band: usize| {
             (total.0[band] - noise.0[band]).max(0.1 * noise.0[band])
@@ -85,19 +79,17 @@ impl Belief {
         let observe = |index: usize| {
             let (band, noise) = (&bands[index], seen.1.0[index]);
             let total = seen.0.0[index].max(noise);
-            // The overlay's edges run only partly as the real ones do. A flat one stands for a
-            // typical photograph.
-            let sharp = (signal(&own, index) * rings[band.ring].0 / rings[band.ring].1).sqrt()
-                + 2e-5 * (1.0 - likeness) / band.frequency.sqrt();
+            // The overlay's edges run only partly as the real ones do.
+            let sharp = (signal(&own, index) * rings[band.ring].0 / rings[band.ring].1).sqrt();
             let [(sin2, cos2), (sin4, cos4)] =
                 [2.0, 4.0].map(|turns| (turns * band.angle).sin_cos());
-            let tilt = lerp(0.25, 0.06, likeness) * (band.frequency / 2.0).ln();
+            let tilt = lerp(0.06, 0.25, unlike) * (band.frequency / 2.0).ln();
             Observation {
                 sharp,
                 seen: total,
                 noise,
                 weight: (0.02 + 0.8 / band.len() as f32 + (0.4 * noise / total).powi(2)).recip(),
-                allowances: [3.0, tilt, 0.5 * cos2, 0.5 * sin2, 0.3 * cos4, 0.3 * sin4],
+                nuisances: [3.0, tilt, 0.5 * cos2, 0.5 * sin2, 0.3 * cos4, 0.3 * sin4],
             }
         };
         let observations: Vec<_> = (0..bands.len()).map(observe).collect();
@@ -105,10 +97,10 @@ impl Belief {
         let Candidates { shapes, gains, .. } = &*CANDIDATES;
         let mut costs = vec![0.0; gains[0].len()];
         dispatch!(level(), simd => score(simd, &observations, gains, &mut costs));
+        let edge_error = tune("ee", 0.4);
         let log_probability = |(&(shape, prior), cost): (&(Shape, f32), &f32)| {
-            // Smooth content is easily taken for blur, unless the overlay shows what it should be.
-            let caution = (1.0 - likeness) * (shape.width() / 0.9).powi(2);
-            prior.ln() - caution - FREEDOM / 2.0 * (cost.max(0.0) + 0.1).ln()
+            let caution = unlike * ((shape.width() - from_edges) / edge_error).powi(2);
+            prior.ln() - caution - DEGREES_OF_FREEDOM / 2.0 * (cost.max(0.0) + 0.1).ln()
         };
         let logs: Vec<f32> = shapes.iter().zip(&costs).map(log_probability).collect();
         let best = logs.iter().copied().fold(f32::MIN, f32::max);
@@ -118,7 +110,7 @@ impl Belief {
 
     /// The mean of the candidates, each at a share `amount` of its size.
     pub fn lens(&self, amount: f32) -> Lens {
-        if amount == 0.0 || self.0.len() == 1 {
+        if amount == 0.0 {
             return Lens { kernel: Plane::filled(1, 1, 1.0) };
         }
         let mut sum = Plane::filled(SIDE, SIDE, 0.0);
@@ -152,25 +144,25 @@ fn cost<S: Simd>(
 ) -> Floats<S> {
     const COARSE_BANDS: usize = 10;
     let zero = splat(simd, 0.0);
-    let mut taken = [zero; ALLOWANCES];
+    let mut taken = [zero; NUISANCES];
     for (band, gains) in observations.iter().zip(gains).take(COARSE_BANDS) {
         let ratio = (band.seen - band.noise).max(0.1 * band.noise) / band.sharp;
-        let step = LN_2 / (COARSE_BANDS as f32 * band.allowances[0]);
+        let step = LN_2 / (COARSE_BANDS as f32 * band.nuisances[0]);
         taken[0] = log2::<S>(splat(simd, ratio) / load(simd, gains, first)).mul_add(step, taken[0]);
     }
     let mut cost = zero;
     for _ in 0..2 {
         // The upper triangle of the normal equations, with their right side as a last column.
-        let mut normal = [[zero; ALLOWANCES + 1]; ALLOWANCES];
+        let mut normal = [[zero; NUISANCES + 1]; NUISANCES];
         cost = zero;
-        for i in 0..ALLOWANCES {
-            (normal[i][i], normal[i][ALLOWANCES]) = (splat(simd, 1.0), -taken[i]);
+        for i in 0..NUISANCES {
+            (normal[i][i], normal[i][NUISANCES]) = (splat(simd, 1.0), -taken[i]);
             cost = taken[i].mul_add(taken[i], cost);
         }
         for (band, gains) in observations.iter().zip(gains) {
             let mut log = zero;
-            for (taken, &allowance) in taken.iter().zip(&band.allowances) {
-                log = taken.mul_add(allowance * LOG2_E, log);
+            for (taken, &nuisance) in taken.iter().zip(&band.nuisances) {
+                log = taken.mul_add(nuisance * LOG2_E, log);
             }
             let signal = exp2::<S>(log.min(60.0)) * load(simd, gains, first) * band.sharp;
             let inverse = splat(simd, 1.0) / (signal + band.noise);
@@ -178,16 +170,16 @@ fn cost<S: Simd>(
             let (pull, stiffness) = (slope * error * band.weight, slope * slope * band.weight);
             cost = (error * band.weight).mul_add(error, cost);
             for (i, row) in normal.iter_mut().enumerate() {
-                let stiffness = stiffness * band.allowances[i];
-                for (entry, &allowance) in row[i..].iter_mut().zip(&band.allowances[i..]) {
-                    *entry = stiffness.mul_add(allowance, *entry);
+                let stiffness = stiffness * band.nuisances[i];
+                for (entry, &nuisance) in row[i..].iter_mut().zip(&band.nuisances[i..]) {
+                    *entry = stiffness.mul_add(nuisance, *entry);
                 }
-                row[ALLOWANCES] = pull.mul_add(band.allowances[i], row[ALLOWANCES]);
+                row[NUISANCES] = pull.mul_add(band.nuisances[i], row[NUISANCES]);
             }
         }
-        for i in 0..ALLOWANCES {
+        for i in 0..NUISANCES {
             let pivot = normal[i];
-            cost -= pivot[ALLOWANCES] * pivot[ALLOWANCES] / pivot[i];
+            cost -= pivot[NUISANCES] * pivot[NUISANCES] / pivot[i];
             for (j, row) in normal.iter_mut().enumerate().skip(i + 1) {
                 let factor = pivot[j] / pivot[i];
                 for (entry, &above) in row.iter_mut().zip(&pivot).skip(j) {
@@ -195,9 +187,9 @@ fn cost<S: Simd>(
                 }
             }
         }
-        let mut step = [zero; ALLOWANCES];
-        for i in (0..ALLOWANCES).rev() {
-            let mut rest = normal[i][ALLOWANCES];
+        let mut step = [zero; NUISANCES];
+        for i in (0..NUISANCES).rev() {
+            let mut rest = normal[i][NUISANCES];
             for (entry, &step) in normal[i].iter().zip(&step).skip(i + 1) {
                 rest -= *entry * step;
             }

@@ -1,0 +1,111 @@
+//! The default method on one frame: the shot is measured once, and then each overlay.
+
+use super::canvas::Canvas;
+use super::history::{History, Moment};
+use super::overlay::Overlay;
+use super::settings::Settings;
+use crate::elements::paired::EffectError;
+use crate::picture::transfer::Transfer;
+use crate::picture::{Cutout, Rect};
+use crate::restyle::Scope;
+use crate::restyle::coherent::{CompactNetwork, Inputs, Look, Options, Outline, Reference, Source};
+use crate::video::Frame;
+
+pub struct Coherent<'a> {
+    overlay: &'a Overlay<'a>,
+    settings: &'a Settings,
+    options: Options<'a>,
+    outline: Outline,
+}
+
+impl<'a> Coherent<'a> {
+    pub fn new(
+        overlay: &'a Overlay<'a>,
+        settings: &'a Settings,
+        network: &'a dyn CompactNetwork,
+        (frame, transfer): (Rect, Transfer),
+        moment: Moment,
+    ) -> Result<Self, EffectError> {
+        let options = Options {
+            amounts: settings.amounts(),
+            trim: settings.trim()?,
+            blur_size: (settings.blur_size >= 0.0).then_some(settings.blur_size as f32),
+            light_wrap: settings.light_wrap(frame),
+            network: Some(network),
+            feedback: settings.feedback(),
+            transfer,
+            hold: settings.freeze || moment.is_flash,
+            time: moment.time,
+            grain_seed: moment.grain_seed,
+        };
+        let is_keyed = settings.scope() == Scope::Matte && !overlay.is_composited();
+        let outline = if is_keyed { Outline::Keyed } else { Outline::Composited };
+        Ok(Self { overlay, settings, options, outline })
+    }
+
+    /// The look of each of `areas`, the largest first. All are measured before any is painted.
+    pub fn looks(&self, camera: &Frame, areas: &[Rect], history: &mut History) -> Result<Vec<(Rect, Look)>, EffectError> {
+        let Options { transfer, time, hold, .. } = self.options;
+        let style = history.style.as_ref().map(|style| {
+            let source = Source::of(&style.cutout);
+            let mode = self.settings.style_mode.into();
+            history.style_filter.update(&source.in_working_values(transfer), style.serial, mode, time, hold)
+        });
+        let reference = match style {
+            Some(style) => Reference::Style(style),
+            None if self.overlay.is_composited() => Reference::Surroundings,
+            None => Reference::Beneath,
+        };
+        let real = Source::new(camera.bounds, |area| match reference {
+            Reference::Surroundings => self.overlay.surroundings(camera, area),
+            _ => Cutout::opaque(camera.read(area)),
+        });
+        let real = real.in_working_values(transfer);
+        let shot = history.shot.update(&real, time, if hold { 0.0 } else { 1.0 });
+        let real = real.within(shot.picture);
+
+        let mut looks = Vec::new();
+        for (area, memory) in history.overlays.follow(areas, |memory| memory.is_worth_keeping(self.settings, time)) {
+            // A style leaves the bars alone. An overlay that is laid over them is still overlay.
+            let spares_bars = style.is_some() && self.outline == Outline::Composited;
+            let shown = if spares_bars { area.intersection(shot.picture) } else { *area };
+            if shown.is_empty() {
+                continue;
+            }
+            let content = self.content(camera, shown, self.settings.scope());
+            let inputs = Inputs {
+                frame: camera.bounds,
+                camera: &real,
+                shot,
+                overlay: &content.in_working_values(transfer).cached(),
+                outline: self.outline,
+                reference,
+            };
+            looks.push((*area, memory.coherent.look(&inputs, &self.options)?));
+        }
+        Ok(looks)
+    }
+
+    pub fn paint(&self, canvas: &mut Canvas, area: Rect, look: &Look) -> Result<(), EffectError> {
+        // The matte that a whole frame was measured in does not limit its change.
+        let scope = if self.settings.scope() == Scope::Matte { Scope::Matte } else { Scope::Frame };
+        canvas.paint_in_tiles(area, |camera, tile| {
+            let content = self.content(camera, look.area, scope);
+            let real = Source::new(camera.bounds, |area| Cutout::opaque(camera.read(area)));
+            let restyled = look.apply([&content, &real], self.outline, tile, self.options.network)?;
+            Ok(self.overlay.piece(camera, tile, restyled, self.settings.output))
+        })
+    }
+
+    /// What is restyled. For a whole frame that is the composite, as in the paper.
+    fn content<'b>(&'b self, camera: &'b Frame, bounds: Rect, scope: Scope) -> Source<'b> {
+        Source::new(bounds, move |area| {
+            let cutout = self.overlay.read(camera, area);
+            if scope == Scope::Matte {
+                return cutout;
+            }
+            let alpha = cutout.alpha.clone().filter(|_| scope == Scope::FrameFromMatte);
+            Cutout { colour: cutout.over(&camera.read(area)), alpha }
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! A picture with an alpha.
+
+use super::{Picture, Plane, Rect};
+use crate::maths::at_least;
+
+/// Colour that is not multiplied by its alpha.
+#[derive(Clone, PartialEq)]
+pub struct Cutout {
+    pub colour: Picture,
+    /// `None` is 1 everywhere.
+    pub alpha: Option<Plane>,
+}
+
+impl Cutout {
+    pub fn opaque(colour: Picture) -> Self {
+        Self { colour, alpha: None }
+    }
+
+    pub fn crop(&self, area: Rect) -> Self {
+        Self {
+            colour: self.colour.crop(area),
+            alpha: self.alpha.as_ref().map(|alpha| alpha.crop(area)),
+        }
+    }
+
+    /// The alpha as a plane, even if it is 1 everywhere.
+    pub fn matte(&self) -> Plane {
+        let everything = || Plane::filled(self.colour.width(), self.colour.height(), 1.0);
+        self.alpha.clone().unwrap_or_else(everything)
+    }
+
+    /// Multiplies the alpha by `factor`.
+    pub fn masked(self, mut factor: Plane) -> Self {
+        if let Some(alpha) = &self.alpha {
+            factor.combine([alpha], |factor, [alpha]| factor * alpha);
+        }
+        Self { alpha: Some(factor), ..self }
+    }
+
+    /// The cutout, which lies at `inner`, with transparency around it out to `outer`.
+    pub fn padded(self, inner: Rect, outer: Rect) -> Self {
+        if inner == outer {
+            return self;
+        }
+        let pad = |plane: &Plane| {
+            let mut whole = Plane::filled(outer.width, outer.height, 0.0);
+            whole.paste(outer, plane, inner);
+            whole
+        };
+        Self {
+            colour: Picture::from_planes(|channel| pad(&self.colour.planes[channel])),
+            alpha: Some(pad(&self.matte())),
+        }
+    }
+
+    /// The colour through a linear `filter` that sees only what the alpha covers, so that the
+    /// edge takes nothing from beyond it (normalised convolution).
+    pub fn filtered(&self, filter: impl Fn(&Plane) -> Plane) -> Picture {
+        // Below this alpha, a colour that was stored premultiplied has lost too many bits to count.
+        const FAINT: f32 = 1.0 / 16.0;
+        let Some(alpha) = self.alpha.as_ref().filter(|alpha| alpha.range().0 < FAINT) else {
+            return Picture::from_planes(|channel| filter(&self.colour.planes[channel]));
+        };
+        let mut known = alpha.clone();
+        known.combine([], |alpha, []| (alpha / FAINT).min(1.0));
+        let coverage = filter(&known);
+        Picture::from_planes(|channel| {
+            let colour = &self.colour.planes[channel];
+            let mut weighted = known.clone();
+            weighted.combine([colour], |known, [value]| known * value);
+            let mut result = filter(&weighted);
+            // A filter with negative weights can cover next to nothing at the edge.
+            result.combine([colour, &coverage], |sum, [value, coverage]| {
+                value + (sum - value * coverage) / at_least(coverage, 0.2)
+            });
+            result
+        })
+    }
+
+    /// Laid over `background`.
+    pub fn over(mut self, background: &Picture) -> Picture {
+        if let Some(alpha) = &self.alpha {
+            self.colour.composite_over(background, alpha);
+        }
+        self.colour
+    }
+}

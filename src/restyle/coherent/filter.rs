@@ -1,0 +1,146 @@
+//! Carries the estimates of one overlay from frame to frame, and makes its look of them.
+
+use super::cells::Extent;
+use super::counterpart::CounterpartFilter;
+use super::grain::{GrainFilter, Noise};
+use super::lens::{Lens, Posterior, Softness};
+use super::look::Look;
+use super::measure::{ColourMeasurement, LensMeasurement};
+use super::temporal::{Average, Mix, PeakHold};
+use super::tone::{Curves, HighlightLimit, Tone, closeness};
+use super::{Inputs, Options, Outline, Reference};
+use crate::maths::{ramp, tune};
+
+/// Time constants in seconds. A close counterpart is measured precisely, so it is followed fast.
+const MISMATCH_TIME: f32 = 0.15;
+const CURVES_TIME: f32 = 0.08;
+const EDGES_TIME: f32 = 0.15;
+const SPECTRUM_TIME: f32 = 0.04;
+
+/// The pixels from which a counterpart begins to count, and counts in full. The shape of a
+/// distribution takes many more to judge than its mean does.
+const FEWEST_PIXELS: (f32, f32) = (16.0, 80.0);
+const FEWEST_FOR_CURVES: f32 = 256.0;
+
+#[derive(Clone, Default)]
+pub struct LookFilter {
+    pub counterpart: CounterpartFilter,
+    mismatch: Average<f32>,
+    /// Closeness, held through the frames in which the counterpart is hidden.
+    held_closeness: PeakHold,
+    curves: Average<Curves>,
+    significance: Average<f32>,
+    pub highlights: Option<HighlightLimit>,
+    softness: Average<[Softness; 2]>,
+    posterior: Average<Posterior>,
+    spectral_evidence: Average<f32>,
+    own_grain: GrainFilter,
+    pub own_noise: Noise,
+}
+
+impl LookFilter {
+    pub fn mismatch(&self) -> f32 {
+        self.mismatch.value.unwrap_or(f32::MAX)
+    }
+
+    /// From 0 to 1: how far the overlay is the real thing over again, at present.
+    pub fn closeness(&self) -> f32 {
+        closeness(self.mismatch())
+    }
+
+    pub fn is_settled_on_curves(&self) -> bool {
+        self.closeness() == 1.0
+    }
+
+    /// From 0, for the light of the shot alone, to 1, for a full counterpart.
+    pub fn confidence(&self) -> f32 {
+        self.counterpart.confidence().mix(&1.0, self.held_closeness.get())
+    }
+
+    /// How far the real thing's texture is a guide to the overlay's.
+    pub fn detail_confidence(&self) -> f32 {
+        (self.closeness() * self.significance.get()).powi(2)
+    }
+
+    pub fn update_grain(&mut self, inputs: &Inputs, elapsed: f32) {
+        self.own_noise = self.own_grain.update(inputs.overlay, elapsed);
+    }
+
+    pub fn update_colour(&mut self, measured: ColourMeasurement, inputs: &Inputs, elapsed: f32) {
+        let (sufficiency, elapsed) = (ramp(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1), elapsed * inputs.pace());
+        let is_large = measured.pixels > FEWEST_FOR_CURVES || inputs.takes_style_in_full();
+        if let Some(fit) = &measured.fit {
+            let (curves, weight) = match inputs.takes_style_in_full() {
+                true => (fit.curves, 1.0),
+                false => (fit.shrunk(), measured.closeness().powi(4) + 1e-9),
+            };
+            if is_large {
+                self.mismatch.update(fit.mismatch.min(2.0), 1.0, elapsed, MISMATCH_TIME);
+                self.curves.update(curves, weight, elapsed, tune("ct", CURVES_TIME));
+                self.significance.update(fit.significance, 1.0, elapsed, MISMATCH_TIME);
+            }
+        }
+        self.held_closeness.update(if is_large { self.closeness() } else { 0.0 }, elapsed);
+        self.highlights = measured.highlights;
+        self.counterpart.update(measured.counterpart, sufficiency, elapsed);
+    }
+
+    pub fn update_lens(&mut self, measured: LensMeasurement, inputs: &Inputs, elapsed: f32) {
+        let elapsed = elapsed * inputs.pace();
+        self.softness.update(measured.softness, 1.0, elapsed, tune("et", EDGES_TIME));
+        if let Some((posterior, evidence)) = measured.posterior {
+            self.posterior.update(posterior, 1.0, elapsed, tune("spt", SPECTRUM_TIME));
+            self.spectral_evidence.update(evidence, 1.0, elapsed, EDGES_TIME);
+        }
+    }
+
+    /// The blur that the overlay lacks, at a share `amount` of its size.
+    pub fn lens(&self, amount: f32) -> Lens {
+        let [shot, own] = self.softness.get();
+        let from_edges = Lens::gaussian(shot.less(own), amount);
+        match &self.posterior.value {
+            Some(posterior) if self.closeness() > 0.0 => {
+                let share = self.closeness() * self.spectral_evidence.get();
+                from_edges.mix(&posterior.lens(amount), share)
+            }
+            _ => from_edges,
+        }
+    }
+
+    /// `strength` is the share of the whole match to apply.
+    pub fn look(&self, inputs: &Inputs, extent: Extent, options: &Options, strength: f32) -> Look {
+        let amounts = options.amounts;
+        let blur = strength * amounts.blur;
+        let (lens, edge) = match options.blur_size.map(Softness::round) {
+            Some(softness) => (Lens::gaussian(softness, blur), softness),
+            None => (self.lens(blur), self.softness.get()[0].less(Softness::default())),
+        };
+
+        let mut lighting = inputs.lighting(extent);
+        let (gains, shading) = self.counterpart.gains(lighting, extent, amounts.shading);
+        lighting.gains = [0, 1, 2].map(|c| lighting.gains[c] * gains[c]);
+        let (closeness, amount) = match inputs.reference {
+            Reference::Surroundings => (0.0, 0.0),
+            _ if inputs.takes_style_in_full() => (1.0, strength),
+            _ => (self.held_closeness.get(), strength),
+        };
+        let full = Tone { lighting, curves: self.curves.get(), closeness, amount, ..Tone::default() };
+        let tone = Tone { amount: amount * amounts.tone, trim: options.trim, ..full };
+
+        let through_lens = lens.gain_on(&self.own_noise.fresh.weights(0));
+        let kept = tone.slopes().map(|slope| slope * slope * through_lens);
+        Look {
+            area: inputs.overlay.bounds,
+            transfer: options.transfer,
+            edge: Lens::gaussian(edge, blur),
+            lens,
+            tone,
+            shading: shading.filter(|_| closeness < 1.0 && inputs.outline == Outline::Keyed),
+            noise: inputs.noise().less(&self.own_noise, kept),
+            grain_amount: strength * amounts.grain,
+            grain_seed: options.grain_seed,
+            light_wrap: options.light_wrap,
+            detail: None,
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! What one frame says about the look of one overlay.
+
+use super::cells::{Extent, Grid};
+use super::counterpart::{Counterpart, RING};
+use super::filter::LookFilter;
+use super::lens::{Lens, Posterior, Softness, Spectrum};
+use super::tone::{ColourSamples, CurveFit, HighlightLimit, closeness};
+use super::{Inputs, Reference, Source};
+use crate::maths::{ramp, tune};
+use crate::picture::{Cutout, Plane, Rect};
+
+/// The windows of 64x64 in which edges are sought: around the overlay, and in it.
+pub const SHOT_WINDOWS: usize = 20;
+const OVERLAY_WINDOWS: usize = 9;
+/// Edges this many pixels beyond the overlay count for a quarter, since focus varies with depth.
+const NEIGHBOURHOOD: f32 = 48.0;
+
+/// The overlay and the camera as cells, which every frame needs, if only to place the shading.
+pub struct Cells {
+    grid: Grid,
+    overlay: Cutout,
+    pub extent: Extent,
+}
+
+pub struct ColourMeasurement {
+    /// The area that the matte covers.
+    pub pixels: f32,
+    pub fit: Option<CurveFit>,
+    pub highlights: Option<HighlightLimit>,
+    pub counterpart: Option<Counterpart>,
+}
+
+pub struct LensMeasurement {
+    /// Of the shot, and of the overlay as it comes.
+    pub softness: [Softness; 2],
+    /// From the spectra of a close counterpart, with the evidence for it from 0 to 1.
+    pub posterior: Option<(Posterior, f32)>,
+}
+
+impl Cells {
+    pub fn read(inputs: &Inputs) -> Self {
+        let area = inputs.overlay.bounds;
+        let ring = (RING * area.width.max(area.height) as f32) as usize;
+        let margin = if matches!(inputs.reference, Reference::Beneath) { ring } else { 0 };
+        let grid = Grid::over(area, margin, inputs.frame);
+        let overlay = grid.read(inputs.overlay);
+        Self { grid, extent: grid.extent(&overlay.matte()), overlay }
+    }
+}
+
+impl ColourMeasurement {
+    /// The overlay is compared as it looks through `lens`.
+    pub fn of(inputs: &Inputs, cells: &Cells, lens: &Lens, known: &LookFilter) -> Self {
+        let Cells { grid, extent, .. } = *cells;
+        let lens = lens.downsampled(grid.side);
+        let overlay = Cutout { colour: lens.apply(&cells.overlay), alpha: cells.overlay.alpha.clone() };
+        let nothing = Self { pixels: extent.pixels, fit: None, highlights: None, counterpart: None };
+        let own = || ColourSamples::of(&overlay, grid.side);
+        match inputs.reference {
+            // What surrounds an overlay says nothing about its colours.
+            Reference::Surroundings => nothing,
+            Reference::Style(style) => {
+                let fit = own().zip(style.colours.as_ref());
+                Self { fit: fit.map(|(own, style)| CurveFit::between(&own, style)), ..nothing }
+            }
+            Reference::Beneath => {
+                let camera = grid.read(inputs.camera);
+                let fit = || {
+                    let beneath = camera.clone().masked(overlay.matte());
+                    let (own, real) = (own()?, ColourSamples::of(&beneath, grid.side)?);
+                    let highlights = HighlightLimit::between(&own, &real);
+                    let real = highlights
+                        .reject(&beneath, 1)
+                        .map_or(Some(real), |rest| ColourSamples::of(&rest, grid.side))?;
+                    Some((CurveFit::between(&own, &real), highlights))
+                };
+                let counterpart = || {
+                    let lighting = inputs.lighting(extent);
+                    Counterpart::measure([&overlay, &camera], grid, extent, lighting, &known.counterpart)
+                };
+                // While the curves do all the work, nothing else is needed.
+                let is_needed = !known.is_settled_on_curves();
+                let (fit, counterpart) = rayon::join(fit, || is_needed.then(counterpart).flatten());
+                let (fit, highlights) = fit.unzip();
+                Self { fit, highlights, counterpart, ..nothing }
+            }
+        }
+    }
+
+    pub fn closeness(&self) -> f32 {
+        self.fit.as_ref().map_or(0.0, |fit| closeness(fit.mismatch))
+    }
+}
+
+impl LensMeasurement {
+    pub fn of(inputs: &Inputs, extent: Extent, known: &LookFilter) -> Self {
+        let edges = || {
+            let of_shot = || match inputs.reference {
+                Reference::Style(style) => style.softness,
+                _ => softness_near(inputs.camera, extent),
+            };
+            let of_overlay = || Softness::measure(inputs.overlay, OVERLAY_WINDOWS, |_| 1.0);
+            <[Softness; 2]>::from(rayon::join(of_shot, of_overlay))
+        };
+        let spectra = || {
+            let real = match inputs.reference {
+                Reference::Style(style) => style.spectrum.clone(),
+                _ => Spectrum::of(&inputs.beneath(known.highlights)),
+            };
+            (Spectrum::of(inputs.overlay), real)
+        };
+        let closeness = known.closeness();
+        let (softness, spectra) = rayon::join(edges, || (closeness > 0.0).then(spectra));
+        let posterior = spectra.map(|(own, real)| {
+            let [own_noise, noise] =
+                [&known.own_noise, &inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
+            let evidence = real.evidence(&noise);
+            let from_edges = softness[0].less(softness[1]).mean.sqrt();
+            (Posterior::fit((&own, own_noise), (&real, noise), known.mismatch(), from_edges), evidence)
+        });
+        Self { softness, posterior }
+    }
+
+    pub fn lens_from_edges(&self) -> Lens {
+        Lens::gaussian(self.softness[0].less(self.softness[1]), 1.0)
+    }
+}
+
+fn softness_near(camera: &Source, extent: Extent) -> Softness {
+    let radii = extent.sides.map(|side| 0.6 * side + NEIGHBOURHOOD);
+    let span = |axis: usize| {
+        let [low, high] = [-1.0, 1.0].map(|side| extent.centre[axis] + side * tune("nb", 1.7) * radii[axis]);
+        low as usize / 16 * 16..(high as usize).next_multiple_of(16)
+    };
+    let around = camera.within(Rect::spanning(span(0), span(1)));
+    Softness::measure(&around, SHOT_WINDOWS, |place| {
+        let [x, y] = [0, 1].map(|axis| (place[axis] - extent.centre[axis]) / radii[axis]);
+        (1.0 + x * x + y * y).powi(-2)
+    })
+}
+
+/// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
+pub fn difference(inputs: &Inputs) -> f32 {
+    let (mut squares, mut pixels) = (0.0, 0.0);
+    for window in inputs.overlay.windows((24, 12), 24) {
+        let (camera, matte) = (inputs.camera.read(window.area).colour, window.cutout.matte());
+        for (own, real) in window.cutout.colour.planes.iter().zip(&camera.planes) {
+            squares += Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
+            pixels += matte.sum();
+        }
+    }
+    // The windows may miss a sparse overlay altogether.
+    if pixels == 0.0 { 1.0 } else { ramp(255.0 * (squares as f32 / pixels).sqrt(), 0.3, 0.8) }
+}
