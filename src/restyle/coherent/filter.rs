@@ -3,7 +3,7 @@
 use super::cells::Extent;
 use super::counterpart::CounterpartFilter;
 use super::grain::{GrainFilter, Noise};
-use super::lens::{Lens, Posterior, Softness};
+use super::lens::{EdgeProfile, Lens, Posterior, Softness};
 use super::look::Look;
 use super::measure::{ColourMeasurement, LensMeasurement};
 use super::temporal::{Average, Mix, PeakHold};
@@ -31,7 +31,7 @@ pub struct LookFilter {
     curves: Average<Curves>,
     significance: Average<f32>,
     pub highlights: Option<HighlightLimit>,
-    softness: Average<[Softness; 2]>,
+    softness: Average<[EdgeProfile; 2]>,
     posterior: Average<Posterior>,
     spectral_evidence: Average<f32>,
     own_grain: GrainFilter,
@@ -75,7 +75,7 @@ impl LookFilter {
                 false => (fit.shrunk(), measured.closeness().powi(4) + 1e-9),
             };
             if is_large {
-                self.mismatch.update(fit.mismatch.min(2.0), 1.0, elapsed, MISMATCH_TIME);
+                self.mismatch.update((fit.mismatch * (1.0 + tune("few", 400.0) / measured.pixels)).min(2.0), 1.0, elapsed, MISMATCH_TIME);
                 self.curves.update(curves, weight, elapsed, tune("ct", CURVES_TIME));
                 self.significance.update(fit.significance, 1.0, elapsed, MISMATCH_TIME);
             }
@@ -97,7 +97,7 @@ impl LookFilter {
     /// The blur that the overlay lacks, at a share `amount` of its size.
     pub fn lens(&self, amount: f32) -> Lens {
         let [shot, own] = self.softness.get();
-        let from_edges = Lens::gaussian(shot.less(own), amount);
+        let from_edges = Lens::gaussian(shot.lacking_in(own), amount);
         match &self.posterior.value {
             Some(posterior) if self.closeness() > 0.0 => {
                 let share = self.closeness() * self.spectral_evidence.get();
@@ -110,10 +110,11 @@ impl LookFilter {
     /// `strength` is the share of the whole match to apply.
     pub fn look(&self, inputs: &Inputs, extent: Extent, options: &Options, strength: f32) -> Look {
         let amounts = options.amounts;
+ if tune("dbg",0.0)>0.0 && amounts.shading>0.0 { let s=self.softness.get(); eprintln!("DBG {} {} {} {} {} {} {} {}", self.mismatch().min(9.0), self.held_closeness.get(), s[0].median.mean, s[0].lacking_in(s[1]).mean, self.counterpart.confidence(), self.significance.get(), self.spectral_evidence.get(), extent.pixels); } //DBG
         let blur = strength * amounts.blur;
         let (lens, edge) = match options.blur_size.map(Softness::round) {
             Some(softness) => (Lens::gaussian(softness, blur), softness),
-            None => (self.lens(blur), self.softness.get()[0].less(Softness::default())),
+            None => (self.lens(blur), self.softness.get()[0].lacking_in(EdgeProfile::default())),
         };
 
         let mut lighting = inputs.lighting(extent);

@@ -3,7 +3,7 @@
 use super::cells::{Extent, Grid};
 use super::counterpart::{Counterpart, RING};
 use super::filter::LookFilter;
-use super::lens::{Lens, Posterior, Softness, Spectrum};
+use super::lens::{Lens, Posterior, EdgeProfile, Spectrum};
 use super::tone::{ColourSamples, CurveFit, HighlightLimit, closeness};
 use super::{Inputs, Reference, Source};
 use crate::maths::{ramp, tune};
@@ -32,7 +32,7 @@ pub struct ColourMeasurement {
 
 pub struct LensMeasurement {
     /// Of the shot, and of the overlay as it comes.
-    pub softness: [Softness; 2],
+    pub softness: [EdgeProfile; 2],
     /// From the spectra of a close counterpart, with the evidence for it from 0 to 1.
     pub posterior: Option<(Posterior, f32)>,
 }
@@ -99,8 +99,8 @@ impl LensMeasurement {
                 Reference::Style(style) => style.softness,
                 _ => softness_near(inputs.camera, extent),
             };
-            let of_overlay = || Softness::measure(inputs.overlay, OVERLAY_WINDOWS, |_| 1.0);
-            <[Softness; 2]>::from(rayon::join(of_shot, of_overlay))
+            let of_overlay = || EdgeProfile::measure(inputs.overlay, OVERLAY_WINDOWS, tune("ol", 0.1), |_| 1.0);
+            <[EdgeProfile; 2]>::from(rayon::join(of_shot, of_overlay))
         };
         let spectra = || {
             let real = match inputs.reference {
@@ -115,25 +115,25 @@ impl LensMeasurement {
             let [own_noise, noise] =
                 [&known.own_noise, &inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
             let evidence = real.evidence(&noise);
-            let from_edges = softness[0].less(softness[1]).mean.sqrt();
+            let from_edges = softness[0].lacking_in(softness[1]).mean.sqrt();
             (Posterior::fit((&own, own_noise), (&real, noise), known.mismatch(), from_edges), evidence)
         });
         Self { softness, posterior }
     }
 
     pub fn lens_from_edges(&self) -> Lens {
-        Lens::gaussian(self.softness[0].less(self.softness[1]), 1.0)
+        Lens::gaussian(self.softness[0].lacking_in(self.softness[1]), 1.0)
     }
 }
 
-fn softness_near(camera: &Source, extent: Extent) -> Softness {
+fn softness_near(camera: &Source, extent: Extent) -> EdgeProfile {
     let radii = extent.sides.map(|side| 0.6 * side + NEIGHBOURHOOD);
     let span = |axis: usize| {
         let [low, high] = [-1.0, 1.0].map(|side| extent.centre[axis] + side * tune("nb", 1.7) * radii[axis]);
         low as usize / 16 * 16..(high as usize).next_multiple_of(16)
     };
     let around = camera.within(Rect::spanning(span(0), span(1)));
-    Softness::measure(&around, SHOT_WINDOWS, |place| {
+    EdgeProfile::measure(&around, SHOT_WINDOWS, 0.0, |place| {
         let [x, y] = [0, 1].map(|axis| (place[axis] - extent.centre[axis]) / radii[axis]);
         (1.0 + x * x + y * y).powi(-2)
     })

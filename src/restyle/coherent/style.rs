@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::cells::Grid;
-use super::lens::{Softness, Spectrum};
+use super::lens::{EdgeProfile, Spectrum};
 use super::measure::SHOT_WINDOWS;
 use super::shot::{Shot, ShotFilter};
 use super::temporal::{Average, Clock};
@@ -32,7 +32,7 @@ pub struct MeasuredStyle {
     pub mode: StyleMode,
     pub(super) shot: Shot,
     pub(super) colours: Option<ColourSamples>,
-    pub(super) softness: Softness,
+    pub(super) softness: EdgeProfile,
     pub(super) spectrum: Spectrum,
     /// Where the network's features are measured, and their moments once they have been.
     pub(super) windows: Vec<Window>,
@@ -85,7 +85,7 @@ impl StyleFilter {
             mode,
             pace: colours.as_ref().map_or(1.0, |colours| self.pace(colours.channels(), &shot, elapsed)),
             colours,
-            softness: Softness::measure(&picture, SHOT_WINDOWS, |_| 1.0),
+            softness: EdgeProfile::measure(&picture, SHOT_WINDOWS, 0.0, |_| 1.0),
             spectrum: Spectrum::of(&picture),
             windows: network::windows(&picture),
             features: OnceLock::new(),

@@ -83,7 +83,9 @@ fn powers_of_two<S: Simd>(simd: S, values: &mut [f32]) {
 }
 
 impl Samples {
-    /// `known` is the offset of earlier frames, and `confidence` how sure that is.
+    /// `known` is the offset of earlier frames, and `confidence` how sure that is. A fit that starts
+    /// from it keeps to the counterpart when little of it shows. One that starts afresh can put a
+    /// wrong start right. The better of them is returned.
     pub fn fit(&self, known: Opponent, confidence: f32) -> Fit {
         let expected = mean(&self.expected, &self.material);
         // Half of the ring is the model of the surroundings, and the other half is a control.
@@ -92,11 +94,9 @@ impl Samples {
         let bounce = minus(model.planes.each_ref().map(Plane::mean), expected);
         let along_bounce = |share: f32| bounce.map(|part| share * part);
 
-        let usual = along_bounce(BOUNCE[0]);
-        let deviation = Matrix3::covariance([tune("pl", OFFSET_DEVIATION[0]), tune("pw", OFFSET_DEVIATION[1]), OFFSET_DEVIATION[2]], along_bounce(BOUNCE[1]));
-        let prior = usual.mix(&known, confidence);
-        let prior_spread = deviation.scaled((1.0 - tune("mem", 0.75) * confidence).powi(2));
-        let material = Matrix3::covariance(MATERIAL_DEVIATION, along_bounce(BOUNCE[2]));
+        let usual = along_bounce(tune("b0",BOUNCE[0]));
+        let deviation = Matrix3::covariance([tune("pl", OFFSET_DEVIATION[0]), tune("pw", OFFSET_DEVIATION[1]), OFFSET_DEVIATION[2]], along_bounce(tune("b1",BOUNCE[1])));
+        let material = Matrix3::covariance([tune("sl",0.1),tune("sw",0.0375),tune("stt",0.015)], along_bounce(tune("b2",BOUNCE[2])));
 
         let mut differences = self.real.clone();
         for (plane, expected) in differences.planes.iter_mut().zip(&self.expected.planes) {
@@ -110,6 +110,10 @@ impl Samples {
 
         let surroundings = density(&model, &self.real);
         let total = self.material.sum() + 1e-9;
+        let around = density(&model, &control);
+        let fit = |confidence: f32| {
+        let prior = usual.mix(&known, confidence);
+        let prior_spread = deviation.scaled((1.0 - tune("mem", 0.75) * confidence).powi(2));
         let (mut offset, mut spread) = (prior, prior_spread);
         let mut shares = Plane::filled(0, 0, 0.0);
         for _ in 0..ROUNDS {
@@ -126,31 +130,32 @@ impl Samples {
         }
 
         let found = [0, 1, 2].map(|axis| expected[axis] + offset[axis]);
-        let outside = responsibilities(&control, found, material + spread, &density(&model, &control));
+        let outside = responsibilities(&control, found, material + spread, &around);
         let inside = Plane::sum_of([&shares, &self.material], |[a, b]| a * b) as f32 / total;
         let surprise = dot(minus(offset, usual), deviation.inverse().times(minus(offset, usual)));
+        (offset, shares, (inside - outside.mean()).max(0.0) / (1.0 + (surprise / tune("sur", 12.0)).powi(2)))
+        };
+        let (fresh, continued) = (fit(0.0), fit(confidence));
+        let t = crate::maths::ramp(fresh.2 - continued.2, tune("fr0", 0.02), tune("fr1", 0.15));
+        let (offset, shares, evidence) = (continued.0.mix(&fresh.0, t), continued.1.mix(&fresh.1, t), continued.2.mix(&fresh.2, t));
         let pw = tune("pw2", 0.33);
         purity.combine([&shares], |purity, [share]| purity * share * (1.0 - pw + pw * share));
-        Fit {
-            offset,
-            differences,
-            weights: purity,
-            evidence: (inside - outside.mean()).max(0.0) / (1.0 + surprise / 10.0),
-        }
+        Fit { offset, differences, weights: purity, evidence }
     }
 }
 
 /// A kernel density estimate from the colours of the `ring`, at each of `colours`.
 fn density(ring: &Picture, colours: &Picture) -> Plane {
-    let scale = 1.0 / (RING_DEVIATION.iter().product::<f32>() * ring.width() as f32);
-    let mut sum = Plane::filled(colours.width(), 1, OUTLIERS);
+    let rd = [tune("kl",0.225),tune("kw",0.028),tune("kt",0.012)]; let (sh,out)=(tune("dk",SHADOW),tune("out",OUTLIERS));
+    let scale = 1.0 / (rd.iter().product::<f32>() * ring.width() as f32);
+    let mut sum = Plane::filled(colours.width(), 1, out);
     for centre in (0..ring.width()).map(|index| ring.at(index)) {
         let kernel = exponentials(colours, move |colour| {
             let [level, warmth, tint] = minus(colour, centre);
             let gap = [
-                level.max(-SHADOW * level) * RING_DEVIATION[0].recip(),
-                warmth * RING_DEVIATION[1].recip(),
-                tint * RING_DEVIATION[2].recip(),
+                level.max(-sh * level) * rd[0].recip(),
+                warmth * rd[1].recip(),
+                tint * rd[2].recip(),
             ];
             -0.5 * dot(gap, gap)
         });

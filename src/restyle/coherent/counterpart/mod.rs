@@ -113,13 +113,14 @@ fn main_material(colours: &Picture, alpha: Plane) -> Plane {
     let colours = opponent::of_picture(colours, FLOOR);
     let mut brightness = exponentials(&colours, |[level, ..]| 6.0 * level);
     brightness.combine([&alpha], |brightness, [alpha]| brightness * alpha * alpha);
+    let mw=[tune("ml",0.2),tune("mc",0.06),tune("mc",0.06)/2.0];
     let mut material = Plane::filled(alpha.width(), 1, 1.0);
     for _ in 0..2 {
         material.combine([&brightness], |material, [brightness]| material * brightness);
         let centre = mean(&colours, &material);
         material = exponentials(&colours, move |colour| {
             let gap = minus(colour, centre);
-            -0.5 * (0..3).map(|axis| (gap[axis] / MATERIAL_WIDTH[axis]).powi(2)).sum::<f32>()
+            -0.5 * (0..3).map(|axis| (gap[axis] / mw[axis]).powi(2)).sum::<f32>()
         });
     }
     material.combine([&alpha], |material, [alpha]| material * alpha * alpha);
@@ -139,8 +140,8 @@ impl CounterpartFilter {
         let Some(Counterpart { material, offset, splats, .. }) = measured else { return };
         // A glimpse of the counterpart counts for far less than a full view.
         let weight = evidence.powi(4) + 1e-9;
-        self.material.update(material, weight, elapsed, OFFSET_TIME);
-        self.offset.update(offset, weight, elapsed, OFFSET_TIME);
+        self.material.update(material, weight, elapsed, tune("ot",OFFSET_TIME));
+        self.offset.update(offset, weight, elapsed, tune("ot",OFFSET_TIME));
         let shading = splats.shading(self.offset.get(), ramp(evidence, 0.0, tune("g0", 0.1)));
         self.shading.update(shading, 1.0, elapsed, tune("st", SHADING_TIME));
     }

@@ -51,12 +51,27 @@ struct Edge {
     direction: [f32; 2],
 }
 
-impl Softness {
+/// What the edges of a picture say.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EdgeProfile {
+    pub median: Softness,
+    /// The variance of the sharpest edges. A render has soft shading, and yet is in focus.
+    sharpest: f32,
+}
+
+impl Mix for EdgeProfile {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        Self { median: self.median.mix(&other.median, t), sharpest: self.sharpest.mix(&other.sharpest, t) }
+    }
+}
+
+impl EdgeProfile {
     /// Reads at most `count` windows of 64x64. `nearness` weighs each place in the frame.
+    /// The outline of the source's alpha counts as an edge whose contrast is `outline`.
     /// A picture with no edges counts as sharp: a clear sky is not out of focus.
-    pub fn measure(source: &Source, count: usize, nearness: impl Fn([f32; 2]) -> f32 + Sync) -> Self {
+    pub fn measure(source: &Source, count: usize, outline: f32, nearness: impl Fn([f32; 2]) -> f32 + Sync) -> Self {
         let windows = source.windows((64, 64), count);
-        let edges: Vec<_> = windows.par_iter().flat_map_iter(|one| edges(one, &nearness)).collect();
+        let edges: Vec<_> = windows.par_iter().flat_map_iter(|one| edges(one, outline, &nearness)).collect();
 
         // A ridge regression of each direction's median on 1, cos 2a and sin 2a.
         let (mut normal, mut sums) = ([[0.0; 3]; 3], [0.0; 3]);
@@ -64,11 +79,10 @@ impl Softness {
             let (sin, cos) = (2.0 * PI * index as f32 / DIRECTIONS as f32).sin_cos();
             let weighted = edges.iter().map(|edge| {
                 let alignment = (1.0 + cos * edge.direction[0] + sin * edge.direction[1]) / 2.0;
-                ((edge.ratio - RATIOS.0) / (RATIOS.1 - RATIOS.0), edge.weight * alignment.powi(6))
+                (edge.ratio, edge.weight * alignment.powi(6))
             });
             let weight = weighted.clone().map(|(_, weight)| weight).sum::<f32>().sqrt();
-            let median = Histogram::<128>::of(weighted).quantile(tune("eq", 0.5));
-            let variance = variance_at(RATIOS.0 + median * (RATIOS.1 - RATIOS.0));
+            let variance = variance_at(tune("eq", 0.5), weighted);
             let terms = [1.0, cos, sin];
             for i in 0..3 {
                 sums[i] += weight * terms[i] * variance;
@@ -80,46 +94,56 @@ impl Softness {
         (0..3).for_each(|i| normal[i][i] += 1e-9 + if i > 0 { ridge } else { 0.0 });
         let [mean, a, b] = crate::maths::matrix3::Matrix3(normal).inverse().times(sums);
 
+        let sharpest = variance_at(tune("oq", 0.85), edges.iter().map(|edge| (edge.ratio, edge.weight)));
+        let measured = Self { median: Softness { mean, skew: [a, b] }, sharpest: sharpest.max(0.0) };
         let pixels = edges.iter().map(|edge| edge.weight).sum::<f32>() / FAINT.powi(3);
-        Self::default().mix(&Self { mean, skew: [a, b] }, ramp(pixels, 5.0, 40.0))
+        Self::default().mix(&measured, ramp(pixels, 5.0, 40.0))
     }
 
-    pub fn round(sigma: f32) -> Self {
-        Self { mean: sigma * sigma, skew: [0.0; 2] }
-    }
-
-    /// What a picture of softness `own` lacks.
-    pub fn less(self, own: Self) -> Self {
+    /// The blur that an overlay with these edges lacks.
+    pub fn lacking_in(self, overlay: Self) -> Softness {
         // Two measurements of one lens never quite agree, and the root of their gap is large.
-        let own = Self::default().mix(&own, tune("om", 1.15) * ramp(own.mean, tune("o0", 0.0), tune("o1", 0.6)));
-        let mean = self.mean - own.mean - tune("off", 0.15);
-        let skew = [0, 1].map(|axis| self.skew[axis] - own.skew[axis]);
+        let present = tune("om", 1.15) * overlay.sharpest / self.sharpest.max(tune("o1", 0.5));
+        let Softness { mean, skew } = self.median;
+        let mean = mean - tune("off", 0.15);
         // No direction's variance can be negative.
         let length = skew[0].hypot(skew[1]).max(1e-9);
         let [along, across] = [mean + length, mean - length].map(|variance| variance.max(0.0));
         let skew = skew.map(|part| part / length * (along - across) / 2.0);
-        Self { mean: (along + across) / 2.0, skew }
+        Softness { mean: (along + across) / 2.0, skew }.mix(&Softness::default(), present.min(1.0))
     }
 }
 
-fn variance_at(ratio: f32) -> f32 {
+impl Softness {
+    pub fn round(sigma: f32) -> Self {
+        Self { mean: sigma * sigma, skew: [0.0; 2] }
+    }
+}
+
+/// That of the edge that a share `rank` of the weight is softer than, from ratios and weights.
+fn variance_at(rank: f32, edges: impl Iterator<Item = (f32, f32)>) -> f32 {
+    let span = RATIOS.1 - RATIOS.0;
+    let histogram = Histogram::<128>::of(edges.map(|(ratio, weight)| ((ratio - RATIOS.0) / span, weight)));
+    let ratio = RATIOS.0 + span * histogram.quantile(rank);
     let square = (ratio * ratio).max(1.01);
     ((COARSE * COARSE - square * FINE * FINE) / (square - 1.0) - DIFFERENCE_VARIANCE).min(SOFTEST)
 }
 
 /// The crests of the coarse gradient. Strong ones count far more, since faint ones are often shading.
-fn edges(window: &Window, nearness: &impl Fn([f32; 2]) -> f32) -> Vec<Edge> {
+fn edges(window: &Window, outline: f32, nearness: &impl Fn([f32; 2]) -> f32) -> Vec<Edge> {
     let (width, height) = (window.area.width, window.area.height);
     if width.min(height) <= 2 * MARGIN {
         return Vec::new();
     }
-    let luma = window.cutout.colour.luma();
-    let (fine, coarse) = (luma.blurred(FINE), luma.blurred(COARSE));
-    let partial = window.cutout.alpha.as_ref().filter(|alpha| alpha.range().0 < 0.25);
-    // The outline of what counts is no edge of the picture.
-    let coverage = partial.cloned().map(|mut alpha| {
-        alpha.combine([], |alpha, []| (4.0 * alpha).min(1.0));
-        alpha.blurred(COARSE)
+    let mut luma = window.cutout.colour.luma();
+    let known = window.cutout.alpha.clone().filter(|alpha| alpha.range().0 < 1.0);
+    known.iter().for_each(|known| luma.combine([known], |luma, [alpha]| luma * alpha));
+    let [(fine, _), (coarse, coverage)] = [FINE, COARSE].map(|sigma| {
+        let (mut blurred, coverage) = (luma.blurred(sigma), known.as_ref().map(|known| known.blurred(sigma)));
+        for coverage in coverage.iter() {
+            blurred.combine([coverage], |sum, [alpha]| sum / (alpha + 1e-6) + outline * alpha);
+        }
+        (blurred, coverage)
     });
     let [mut strength, down] = coarse.gradients();
     strength.combine([&down], |across, [down]| (across * across + down * down).sqrt());
@@ -139,7 +163,7 @@ fn edges(window: &Window, nearness: &impl Fn([f32; 2]) -> f32) -> Vec<Edge> {
             }
             let [fx, fy] = [1, width].map(|step| (fine[at + step] - fine[at - step]) / 2.0);
             let ratio = (fx * dx + fy * dy) / (here * here);
-            let covered = coverage.as_ref().map_or(1.0, |coverage| ramp(coverage[at], 0.93, 0.99));
+            let covered = coverage.as_ref().map_or(1.0, |coverage| ramp(coverage[at], 0.35, 0.5));
             let place = [window.area.x + x, window.area.y + y].map(|at| at as f32);
             edges.push(Edge {
                 ratio,
@@ -169,7 +193,7 @@ mod tests {
             let (mut plane, noise) = (discs.blurred(sigma), rng.random_range(0.0..0.05));
             plane.iter_mut().for_each(|v| *v = 0.1 + contrast * *v + noise * (rng.random::<f32>() - 0.5));
             let cutout = Cutout::opaque(Picture::from_planes(|_| plane.clone()));
-            let found = Softness::measure(&Source::of(&cutout), 16, |_| 1.0);
+            let found = EdgeProfile::measure(&Source::of(&cutout), 16, 0.0, |_| 1.0).median;
             assert!((found.mean.sqrt() / sigma - 1.0).abs() < 0.15, "{found:?} for {sigma}");
         }
     }

@@ -6,7 +6,7 @@ mod posterior;
 mod shape;
 mod spectrum;
 
-pub use self::edges::Softness;
+pub use self::edges::{EdgeProfile, Softness};
 pub use self::posterior::Posterior;
 pub use self::shape::Shape;
 pub use self::spectrum::Spectrum;
