@@ -75,6 +75,8 @@ fn bad_settings_are_errors() {
         ("nonnegsynth tint=1,2", "tint"),
         ("nonnegsynth tint=1,nan,1", "tint"),
         ("nonnegsynth generator-location=/nowhere/g.pt", "/nowhere/g.pt"),
+        ("smilestyle gain=1,2", "gain"),
+        ("smilestyle lift=0,nan,0", "lift"),
         ("smilestyle lut-location=/nowhere/look.cube", "/nowhere/look.cube"),
         ("smilestyle method=wct lut-location=look.cube", "method=coherent"),
         #[cfg(not(feature = "torch"))]

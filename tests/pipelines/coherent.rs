@@ -2,10 +2,6 @@
 
 use crate::support::*;
 
-fn figure(stats: &[gst::Structure], name: &str) -> f32 {
-    stats.last().unwrap().get::<f64>(name).unwrap() as f32
-}
-
 fn restyled(
     properties: &str,
     frames: &[Image],
@@ -18,10 +14,6 @@ fn restyled(
     (out.images(), stats)
 }
 
-/// The standard deviation from frame to frame, in 8-bit steps.
-fn grain(frames: &[Image]) -> f32 {
-    frames[frames.len() - 1].rms(&frames[frames.len() - 2], inside) / 2_f32.sqrt()
-}
 
 #[test]
 fn the_overlay_gets_the_cameras_tone_blur_and_grain() {
@@ -176,27 +168,7 @@ fn a_mask_alone_gives_a_composite_the_blur_and_grain_around_it() {
     );
 }
 
-#[test]
-fn a_style_gives_the_whole_frame_another_cameras_look() {
-    let world = world_and_render().0;
-    let style = filmed(&exposed(&world.mirrored()), 8);
-    let out = play(
-        "smilestyle",
-        &[("sink", &Clip::new(&vec![world.clone(); 8])), ("style", &Clip::new(&style))],
-    )
-    .images();
-    below!(Image::average(&out[3..]).rms(&exposed(&world), everywhere), 3.5);
-    below!((grain(&out) / grain(&style) - 1.0).abs(), 0.2);
-}
 
-#[test]
-fn an_unrelated_style_lends_its_colours_and_not_its_texture() {
-    let inputs = [
-        ("sink", &Clip::new(&[world_and_render().0])),
-        ("style", &Clip::still(&Image::photo("launch", SIZE))),
-    ];
-    assert!(play("smilestyle", &inputs).bytes(0) == play("smilestyle detail=0", &inputs).bytes(0));
-}
 
 #[test]
 fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
@@ -211,31 +183,4 @@ fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
     );
 }
 
-#[test]
-fn the_texture_of_a_busy_still_is_not_taken_for_its_grain() {
-    let size = (400, 300);
-    let (grey, rough) = (Image::flat(size, [0.5; 3]), Image::flat(size, [0.5; 3]).noisy(0.1, 9));
-    // All but a tenth of it has texture, which grows from left to right.
-    let busy = grey.painted(|x, y| {
-        rough.at(x, y).map(|value| 0.5 + (value - 0.5) * (x as f32 / 150.0 - 0.3).clamp(0.0, 1.0))
-    });
-    let [flat, busy] = [&grey, &busy].map(|picture| {
-        let style = Clip::still(&picture.noisy(0.006, 1));
-        figure(
-            &play_with_stats("smilestyle", &[("sink", &Clip::still(&grey)), ("style", &style)]).1,
-            "grain",
-        )
-    });
-    below!((busy / flat - 1.0).abs(), 0.25);
-}
 
-#[test]
-fn a_still_or_a_frozen_style_lends_its_grain_to_every_frame() {
-    let clean = Image::flat(SIZE, [0.5; 3]);
-    let grainy = filmed(&clean, 2);
-    for style in [Clip::still(&grainy[0]), Clip::new(&vec![grainy[0].clone(); 6])] {
-        let out =
-            play("smilestyle", &[("sink", &Clip::new(&vec![clean.clone(); 6])), ("style", &style)]);
-        below!((grain(&out.images()) / grain(&grainy) - 1.0).abs(), 0.2);
-    }
-}

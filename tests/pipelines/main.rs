@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod coherent;
+mod controls;
+mod footage;
 mod docs;
 mod formats;
 mod live;
@@ -18,6 +20,7 @@ mod scripts;
 mod seeking;
 mod steadiness;
 mod stress;
+mod styles;
 mod support;
 #[cfg(feature = "torch")]
 mod torch;

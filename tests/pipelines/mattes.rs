@@ -85,16 +85,6 @@ fn a_side_input_is_placed_as_on_compositor() {
     }
 }
 
-fn through_h264(frames: &[Image]) -> Clip {
-    let rig = Rig::launch(
-        "appsrc name=in format=time max-bytes=0 ! x264enc pass=qual quantizer=20 threads=1 ! avdec_h264",
-    );
-    rig.start();
-    rig.push("in", &Clip::in_format(frames, Format::I420));
-    rig.end("in");
-    rig.finish().unwrap()
-}
-
 #[test]
 fn the_matte_is_found_in_a_finished_frame_also_after_h264() {
     let size = (384, 256);
@@ -103,7 +93,7 @@ fn the_matte_is_found_in_a_finished_frame_also_after_h264() {
     let finished: Vec<_> = frames.iter().map(|frame| prop.over(frame)).collect();
     for (camera, render) in [
         (Clip::new(&frames), Clip::new(&finished)),
-        (through_h264(&frames), through_h264(&finished)),
+        (Clip::through_h264(&frames, 20), Clip::through_h264(&finished, 20)),
     ] {
         let matte =
             play("smilestyle output=matte", &[("sink", &camera), ("render", &render)]).last();

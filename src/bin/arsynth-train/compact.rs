@@ -19,6 +19,9 @@ use crate::training::{Named, Task, forward, named, psnr, trainable};
 const CHANNELS: i64 = 16;
 const BATCH: usize = 8;
 const HELD_BACK: usize = 96;
+const RETAKES: usize = 3;
+/// What it costs to make a shot worse, beyond the loss itself.
+const HARM: f64 = 4.0;
 
 /// Shots as batches, in half precision.
 struct Shots {
@@ -46,8 +49,17 @@ impl Shots {
             let rng = |index: usize| {
                 StdRng::seed_from_u64(seed.rotate_left(24) ^ (trust.len() + index) as u64)
             };
-            let shots =
-                worlds.par_iter().enumerate().map(|(index, world)| shoot(world, &mut rng(index)));
+            let shots = worlds.par_iter().enumerate().map(|(index, world)| {
+                let (other, mut rng) = (&worlds[(index + 1) % worlds.len()], rng(index));
+                // The plugin does not run the network on a shot that it has no trust in.
+                let mut shot = shoot(world, other, &mut rng)?;
+                for _ in 0..RETAKES {
+                    if shot.trust < 0.1 {
+                        shot = shoot(world, other, &mut rng)?;
+                    }
+                }
+                Ok(shot)
+            });
             let shots = shots.collect::<Result<Vec<_>>>()?;
             let pictures = |shot: &'_ Shot| {
                 [&shot.matched, &shot.filmed, &shot.camera, &shot.ideal].map(Picture::clone)
@@ -59,8 +71,7 @@ impl Shots {
                         .to_kind(Kind::Half),
                 );
             }
-            // Shots that are hardly trusted still teach it what to do when the trust is misplaced.
-            trust.extend(shots.iter().map(|shot| shot.trust.max(0.5)));
+            trust.extend(shots.iter().map(|shot| shot.trust));
         }
         Ok(Self {
             pictures: parts.map(|part| Tensor::cat(&part, 0)),
@@ -183,10 +194,14 @@ impl Task for CompactTask {
     }
 
     /// Each shot's error counts in decibels, so that the easy ones are not spoilt for the hard.
+    /// Harm counts for more than gain, so that the network does nothing when in doubt.
     fn loss(&self, rng: &mut StdRng, _: f64) -> Result<Tensor> {
-        let [_, output, ideal] = self.run(&self.training.some(rng))?;
-        let errors = (output - ideal).square().flatten(1, 3).mean_dim(1, false, Kind::Float);
-        Ok((errors + 1e-5).log().mean(Kind::Float))
+        let [matched, output, ideal] = self.run(&self.training.some(rng))?;
+        let [before, after] = [matched, output].map(|batch| {
+            ((batch - &ideal).square().flatten(1, 3).mean_dim(1, false, Kind::Float) + 1e-5).log()
+        });
+        let change = after - before;
+        Ok((change.relu() * HARM + &change).mean(Kind::Float))
     }
 
     /// The score is what the network adds.

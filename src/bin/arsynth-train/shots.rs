@@ -3,9 +3,12 @@
 
 use anyhow::Result;
 use gstarsynth::maths::{lerp, ramp, reflect};
-use gstarsynth::picture::Picture;
-use gstarsynth::restyle::coherent::{self, Amounts, Options, Tracker};
-use gstarsynth::restyle::{Feedback, Patch, Reference, Scope};
+use gstarsynth::picture::transfer::Transfer;
+use gstarsynth::picture::{Cutout, Picture};
+use gstarsynth::restyle::Feedback;
+use gstarsynth::restyle::coherent::{
+    Amounts, Inputs, LightWrap, Matcher, Options, Outline, Reference, ShotFilter, Source, Trim,
+};
 use rand::prelude::*;
 
 use crate::camera::{Camera, sometimes};
@@ -24,42 +27,57 @@ pub struct Shot {
     pub trust: f32,
 }
 
-pub fn shoot(world: &Picture, rng: &mut StdRng) -> Result<Shot> {
+/// `other` lends the parts in which some inserts differ from the world.
+pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Shot> {
     let camera = Camera::random(rng);
-    let insert = rearranged(world, rng);
+    let mut insert = rearranged(world, rng);
+    if rng.random_bool(0.4) {
+        insert = in_another_pose(insert, other, rng);
+    }
     let render = if rng.random_bool(0.6) { rendered(&insert, rng) } else { insert.clone() };
-    let (exposed, mut tracker) = (camera.expose(world), Tracker::default());
-    let mut restyle = |frame: u64, camera: &Picture, grain: f32, hold: bool| {
-        let patch = Patch {
-            area: world.bounds(),
-            camera: camera.clone(),
-            render: Some(render.clone()),
-            matte: None,
-            scope: Scope::Matte,
-        };
+    let (exposed, render) = (camera.expose(world), Cutout::opaque(render));
+    let (mut shot, mut matcher) = (ShotFilter::default(), Matcher::default());
+    let mut restyle = |time: f64, camera: &Picture, grain: f32, grain_seed: u64| {
+        let camera = Cutout::opaque(camera.clone());
+        let (camera, overlay, hold) = (&Source::of(&camera), &Source::of(&render), grain > 0.0);
         let options = Options {
-            amounts: Amounts { strength: 1.0, tone: 1.0, blur: 1.0, detail: 0.0, grain },
+            amounts: Amounts { grain, ..Amounts::FULL },
+            trim: Trim::default(),
+            blur_size: None,
+            light_wrap: LightWrap::default(),
             network: None,
             feedback: Feedback { alpha_f: 0.0, alpha_s: 0.0 },
+            transfer: Transfer::SRGB,
             hold,
-            time: frame as f64 / 30.0,
-            is_odd_frame: false,
-            grain_seed: frame,
+            time,
+            grain_seed,
         };
-        coherent::restyle(patch, Reference::Beneath, options, &mut tracker)
+        let (frame, outline) = (world.bounds(), Outline::Keyed);
+        let shot = shot.update(camera, time, if hold { 0.0 } else { 1.0 });
+        let inputs = Inputs { frame, camera, shot, overlay, outline, reference: Reference::Beneath };
+        let look = matcher.look(&inputs, &options)?;
+        anyhow::Ok(look.apply([overlay, camera], outline, frame, None)?.colour)
     };
     let frames = [camera.record(&exposed, rng)?, camera.record(&exposed, rng)?];
-    restyle(0, &frames[0], 0.0, false)?;
-    let matched = restyle(1, &frames[1], 0.0, false)?;
-    let filmed = restyle(rng.random(), &frames[1], 1.0, true)?;
+    restyle(0.0, &frames[0], 0.0, 0)?;
+    let matched = restyle(0.1, &frames[1], 0.0, 0)?;
+    let filmed = restyle(0.1, &frames[1], 1.0, rng.random())?;
     let [_, last] = frames;
-    Ok(Shot {
-        matched,
-        filmed,
-        camera: last,
-        ideal: camera.expose(&insert),
-        trust: tracker.report().trust,
-    })
+    Ok(Shot { matched, filmed, camera: last, ideal: camera.expose(&insert), trust: matcher.detail_confidence() })
+}
+
+/// With something in it that the world lacks, as an open mouth has teeth and a closed one has not.
+/// The network must leave that alone.
+fn in_another_pose(mut insert: Picture, other: &Picture, rng: &mut StdRng) -> Picture {
+    let [x, y] = [(); 2].map(|()| rng.random_range(0.25..0.75) * SIDE as f32);
+    let [width, height] = [0.1..0.4, 0.05..0.2].map(|share| rng.random_range(share) * SIDE as f32);
+    let opacity = rng.random_range(0.3..1.0);
+    for index in 0..SIDE * SIDE {
+        let radius = (((index % SIDE) as f32 - x) / width).hypot(((index / SIDE) as f32 - y) / height);
+        let (share, under) = (opacity * (1.0 - ramp(radius, 0.9, 1.0)), insert.at(index));
+        insert.set(index, [0, 1, 2].map(|c| lerp(under[c], other.at(index)[c], share)));
+    }
+    insert
 }
 
 /// The same things with other geometry.

@@ -149,6 +149,11 @@ impl Matcher {
         self.clock.since(time).is_some_and(|elapsed| elapsed < LONGEST_HOLD)
     }
 
+    /// From 0 to 1: the share of the network's change that is applied.
+    pub fn detail_confidence(&self) -> f32 {
+        self.filter.detail_confidence()
+    }
+
     pub fn report(&self) -> Option<Report> {
         self.report
     }

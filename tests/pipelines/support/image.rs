@@ -65,6 +65,20 @@ impl Image {
         self
     }
 
+    pub fn alpha(&self, x: usize, y: usize) -> f32 {
+        self.pixels[y * self.width + x][3]
+    }
+
+    pub fn cropped(&self, (left, top): (usize, usize), size: (usize, usize)) -> Self {
+        Self::from_fn(size, |x, y| self.at(left + x, top + y))
+            .with_alpha(|x, y| self.alpha(left + x, top + y))
+    }
+
+    /// Under a light of these gains.
+    pub fn lit(&self, gains: [f32; 3]) -> Self {
+        self.map(|colour| [0, 1, 2].map(|c| gains[c] * colour[c]))
+    }
+
     pub fn mirrored(&self) -> Self {
         self.painted(|x, y| self.at(self.width - 1 - x, y))
     }

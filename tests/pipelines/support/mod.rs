@@ -55,6 +55,30 @@ pub fn world_and_render() -> (Image, Image) {
     (world, render)
 }
 
+/// A real smile, and drawn teeth that owe nothing to it.
+pub fn smile_and_teeth() -> (Image, Image) {
+    let open = |name: &str| Image::open(&in_project(name), (1024, 1024));
+    ["samples/astronaut.jpg", "samples/teeth.png"].map(|name| open(name).cropped((290, 130), (320, 240))).into()
+}
+
+/// A drawn can in a transparent frame of this size.
+pub fn can(size: (usize, usize), (left, top): (usize, usize)) -> Image {
+    let can = Image::open(&in_project("samples/can.png"), (48, 80));
+    let place = |x: usize, y: usize| Some((x.checked_sub(left).filter(|x| *x < 48)?, y.checked_sub(top).filter(|y| *y < 80)?));
+    Image::from_fn(size, |x, y| place(x, y).map_or([0.0; 3], |(x, y)| can.at(x, y)))
+        .with_alpha(|x, y| place(x, y).map_or(0.0, |(x, y)| can.alpha(x, y)))
+}
+
+/// A number from the stats of the last frame.
+pub fn figure(stats: &[gst::Structure], name: &str) -> f32 {
+    stats.last().unwrap().get::<f64>(name).unwrap() as f32
+}
+
+/// The largest difference between two colours, in 8-bit steps.
+pub fn gap(a: [f32; 3], b: [f32; 3]) -> f32 {
+    (0..3).map(|c| 255.0 * (a[c] - b[c]).abs()).fold(0.0, f32::max)
+}
+
 /// What a dim, warm, soft camera makes of a picture, before grain.
 pub fn exposed(world: &Image) -> Image {
     world.blurred(1.3).map(|[r, g, b]| [0.8 * r + 0.03, 0.72 * g + 0.03, 0.65 * b + 0.03])
@@ -63,6 +87,11 @@ pub fn exposed(world: &Image) -> Image {
 /// Frames of a picture, each with its own grain.
 pub fn filmed(exposed: &Image, count: u64) -> Vec<Image> {
     (0..count).map(|frame| exposed.noisy(0.012, frame)).collect()
+}
+
+/// The standard deviation from frame to frame, in 8-bit steps.
+pub fn grain(frames: &[Image]) -> f32 {
+    frames[frames.len() - 1].rms(&frames[frames.len() - 2], inside) / 2_f32.sqrt()
 }
 
 pub fn everywhere(_: usize, _: usize) -> bool {
