@@ -7,8 +7,10 @@ VENV ?= $(CURDIR)/target/venv
 PLUGIN := target/release/libgstarsynth.so
 WITH_TORCH := PATH="$(VENV)/bin:$$PATH" LIBTORCH_USE_PYTORCH=1 CARGO_TARGET_DIR=target/torch
 SCRIPTS = $(shell grep -rlE '^\#(!/usr/bin/env bash| shellcheck)' .ci benches pipelines tools)
+# The tests that check other programs more than the plugin's arithmetic.
+SKIP_PROGRAMS := --skip scripts:: --skip docs:: --skip memory_cap::
 
-.PHONY: all help demo test soak bench install uninstall deb torch test-torch test-aarch64 lint python
+.PHONY: all help demo test test-simd test-debug test-newest soak bench install uninstall deb torch test-torch test-aarch64 lint python
 
 all: $(PLUGIN) ## Build the plugin into target/release
 
@@ -27,6 +29,18 @@ demo: $(PLUGIN) ## Write before-and-after videos and pictures into target/demo
 test: ## Run the tests
 	tools/setup build run
 	cargo test --release --locked
+
+test-simd: ## Run the kernels and the pixel tests on each lesser instruction set
+	tools/setup build run
+	for set in avx2 baseline; do ARSYNTH_SIMD=$$set cargo test --release --locked --lib --test pipelines -- $(SKIP_PROGRAMS) --skip stress:: || exit; done
+
+test-debug: ## Run the tests with debug assertions and overflow checks
+	tools/setup build run
+	cargo test --profile checked --locked --lib --test pipelines -- $(SKIP_PROGRAMS)
+
+test-newest: ## Run the pipeline tests on the newest GStreamer in conda-forge (needs micromamba)
+	tools/setup build run
+	tools/test-newest --skip scripts::
 
 soak: ## Run the long stress tests, which also watch the memory
 	tools/setup build run

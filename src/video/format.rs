@@ -72,7 +72,8 @@ impl Format {
         let stated = info.colorimetry();
         let plain = VideoInfo::builder(info.format(), info.width(), info.height()).build();
         let usual = plain.as_ref().map_or(stated, |info| info.colorimetry());
-        let site = Some(info.chroma_site()).filter(|site| !site.is_empty());
+        // GStreamer 1.22 forgets the siting of caps that have no colorimetry.
+        let site = caps.structure(0).and_then(|s| s.get::<&str>("chroma-site").ok()?.parse().ok());
         let site =
             site.or(plain.ok().map(|info| info.chroma_site())).unwrap_or(VideoChromaSite::NONE);
         let layout = info.format_info();

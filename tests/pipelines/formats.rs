@@ -18,16 +18,24 @@ fn random_frame(info: gst_video::VideoInfo, seed: u64) -> Clip {
     Clip::of_buffers(info, [gst::Buffer::from_mut_slice(bytes)])
 }
 
+/// Without a colorimetry, GStreamer 1.22 would drop the siting.
+fn sited(site: &str) -> String {
+    format!(",colorimetry=bt601,chroma-site={site}")
+}
+
 #[test]
 fn samples_keep_their_bits_through_the_float_path_even_beyond_the_legal_range() {
     for (seed, format) in (0..).zip(all_formats()) {
         for size in [(1, 1), (17, 17), (70, 34), (1000, 3)] {
             let mask = Clip::still(&Image::flat(size, [1.0; 3]));
             let is_subsampled = info(format, size, "").format_info().w_sub().get(1) == Some(&1);
-            for site in ["jpeg", "mpeg2", "cosited"].iter().take(if is_subsampled { 3 } else { 1 })
-            {
-                let camera =
-                    random_frame(info(format, size, &format!(",chroma-site={site}")), seed);
+            let sitings = if is_subsampled {
+                ["jpeg", "mpeg2", "cosited"].map(sited).to_vec()
+            } else {
+                vec![String::new()]
+            };
+            for site in sitings {
+                let camera = random_frame(info(format, size, &site), seed);
                 let out = play("smilestyle strength=0", &[("sink", &camera), ("mask", &mask)]);
                 assert!(out.bytes(0) == camera.bytes(0), "{format} at {size:?}, {site}");
             }
@@ -245,5 +253,91 @@ fn the_last_line_of_interlaced_420_has_its_chroma_whatever_the_height() {
         );
         let out = play("nonnegsynth output=residual", &[("sink", &scene)]);
         below!(out.last().worst(&flat([0.0; 3]), everywhere), 2.0, format);
+    }
+}
+
+/// A 4:4:4 frame of one grey, as a share of the limited range.
+fn ten_bit_grey(level: f32, colorimetry: &str) -> Clip {
+    let planes =
+        [(64.0 + 876.0 * level).round() as u16, 512, 512].map(|code| code.to_le_bytes().repeat(64));
+    let info = info(Format::Y44410le, (8, 8), &format!(",colorimetry={colorimetry}"));
+    Clip::of_buffers(info, [gst::Buffer::from_mut_slice(planes.concat())])
+}
+
+#[test]
+fn greys_convert_between_sdr_pq_and_hlg_by_the_light_of_the_display() {
+    let key = Clip::still(&Image::flat((8, 8), [1.0; 3]));
+    // A grey card is 26 nits, and the peak of HLG 1,000.
+    for (from, level, to, wanted) in [
+        ("bt2100-pq", 0.38, "bt2100-hlg", 0.378),
+        ("bt2100-hlg", 0.378, "bt2100-pq", 0.38),
+        ("bt2100-hlg", 1.0, "bt2100-pq", 0.752),
+        ("bt709", 0.1, "bt2100-pq", 0.141),
+        ("bt2100-pq", 0.141, "bt709", 0.1),
+        ("bt709", 0.5, "bt2100-hlg", 0.446),
+    ] {
+        let (camera, render) = (ten_bit_grey(0.0, to), ten_bit_grey(level, from));
+        let out = play(
+            "smilestyle strength=0",
+            &[("sink", &camera), ("render", &render), ("mask", &key)],
+        );
+        below!(((f32::from(first_sample(&out)) - 64.0) / 876.0 - wanted).abs(), 0.003, (from, to));
+    }
+}
+
+#[test]
+fn chroma_is_read_and_written_where_its_caps_site_it() {
+    // Blue rises by 6 levels a pixel across and 4 down, so a shift of half a pixel shows.
+    let blue = |x: f32, y: f32| 20.0 + 6.0 * x + 4.0 * y;
+    let (size, key) = ((16, 16), Clip::still(&Image::flat((16, 16), [1.0; 3])));
+    let ramp = |format: Format, site: &str, side: usize, place: &dyn Fn(f32, f32) -> f32| {
+        let blues = (0..side * side).map(|at| place((at % side) as f32, (at / side) as f32) as u8);
+        let bytes: Vec<_> =
+            [128; 256].into_iter().chain(blues).chain(vec![128; side * side]).collect();
+        Clip::of_buffers(info(format, size, &sited(site)), [gst::Buffer::from_mut_slice(bytes)])
+    };
+    let overlaid = |camera: &Clip, render: &Clip| {
+        play("smilestyle strength=0", &[("sink", camera), ("render", render), ("mask", &key)])
+            .bytes(0)
+    };
+    let full = ramp(Format::Y444, "none", 16, &blue);
+    for (site, dx, dy) in [("jpeg", 0.5, 0.5), ("mpeg2", 0.0, 0.5), ("cosited", 0.0, 0.0)] {
+        let sited = ramp(Format::I420, site, 8, &|x, y| blue(2.0 * x + dx, 2.0 * y + dy));
+        let busy = ramp(Format::I420, site, 8, &|x, y| 60.0 + 130.0 * ((x + y) % 2.0));
+        let written = overlaid(&busy, &full);
+        let read = overlaid(&ramp(Format::Y444, "none", 16, &|_, _| 0.0), &sited);
+        for (x, y) in (1..7).flat_map(|x| (1..7).map(move |y| (x, y))) {
+            assert_eq!(
+                written[256 + 8 * y + x],
+                sited.bytes(0)[256 + 8 * y + x],
+                "{site} at {x},{y}"
+            );
+            let block = [0, 1, 16, 17].map(|at| f32::from(read[256 + 32 * y + 2 * x + at]));
+            assert_eq!(
+                block.iter().sum::<f32>() / 4.0,
+                blue(2.0 * x as f32 + 0.5, 2.0 * y as f32 + 0.5),
+                "{site}"
+            );
+        }
+    }
+}
+
+#[test]
+fn v210_never_holds_the_codes_that_sdi_reserves() {
+    let camera =
+        Clip::with_info(&[Image::flat((48, 4), [0.5; 3])], info(Format::V210, (48, 4), ""));
+    let key = Clip::still(&Image::flat((48, 4), [1.0; 3]));
+    for (byte, code) in [(0, 4), (255, 1019)] {
+        let extreme = Clip::of_buffers(
+            info(Format::Y444, (48, 4), ""),
+            [gst::Buffer::from_slice([byte; 576])],
+        );
+        let out = play(
+            "smilestyle strength=0",
+            &[("sink", &camera), ("render", &extreme), ("mask", &key)],
+        );
+        for word in out.bytes(0).as_chunks().0 {
+            assert_eq!([0, 10, 20].map(|bit| u32::from_le_bytes(*word) >> bit & 0x3ff), [code; 3]);
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! A live camera is never stalled or dropped, whatever its side inputs do.
+//! A live camera is never stalled, whatever its side inputs do, and loses only frames that are late.
 
 use std::sync::mpsc;
 
 use gst::ClockTime;
 
+use crate::pairing::{numbered, numbers};
 use crate::support::*;
 
 const CAMERA: &str = "videotestsrc name=camera is-live=true pattern=black ! video/x-raw,format=RGBA,width=32,height=32,framerate=50/1";
@@ -136,4 +137,48 @@ fn qos_reaches_the_camera() {
         ClockTime::ZERO,
     ));
     assert!(received.try_iter().any(|kind| kind == Some(gst::EventType::Qos)));
+}
+
+#[test]
+fn a_lost_side_frame_is_stood_in_for_and_one_without_duration_is_not_waited_after() {
+    // A frame that waited for its side frame would take an hour.
+    let launch = || {
+        let rig = Rig::around(&format!("{SHOW} latency=3600000000000"), &["sink", "proposal"]);
+        ["sink", "proposal"].iter().for_each(|pad| rig.set(pad, "is-live", true));
+        rig.start();
+        rig
+    };
+    let pulled =
+        |rig: &Rig, count| (0..count).flat_map(|_| numbers(&rig.pull())).collect::<Vec<_>>();
+    let rig = launch();
+    rig.push(
+        "proposal",
+        &numbered(1..=3).timed(|index| ([0, 2, 8][index as usize] * FRAME, Some(FRAME))),
+    );
+    rig.push("sink", &numbered([0; 9]));
+    assert_eq!(pulled(&rig, 9), [1, 1, 2, 2, 2, 2, 0, 0, 3]);
+
+    let rig = launch();
+    rig.push("proposal", &numbered([7]).into_still());
+    rig.push("sink", &numbered([0; 9]));
+    assert_eq!(pulled(&rig, 9), [7; 9]);
+}
+
+#[test]
+fn frames_that_downstream_reports_as_late_are_dropped_unless_qos_is_off() {
+    for (qos, kept) in [(true, &[4, 5][..]), (false, &[1, 2, 3, 4, 5])] {
+        let rig = Rig::around(&format!("smilestyle qos={qos}"), &["sink"]);
+        let frames = numbered(0..=5);
+        rig.start();
+        rig.push("sink", &Clip { buffers: frames.buffers[..1].to_vec(), ..frames.clone() });
+        rig.pull();
+        let late = gst::event::Qos::new(gst::QOSType::Underflow, 2.0, 130_000_000, ClockTime::ZERO);
+        rig.out.static_pad("sink").unwrap().push_event(late);
+        rig.push("sink", &Clip { buffers: frames.buffers[1..].to_vec(), ..frames });
+        let out: Vec<_> = kept.iter().map(|_| rig.pull()).collect();
+        assert_eq!(out.iter().flat_map(numbers).collect::<Vec<_>>(), kept);
+        assert_eq!(out[0].buffers[0].flags().contains(gst::BufferFlags::DISCONT), qos);
+        let bus = rig.pipeline.bus().unwrap();
+        assert_eq!(bus.iter_filtered(&[gst::MessageType::Qos]).count(), 5 - kept.len());
+    }
 }

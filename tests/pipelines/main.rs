@@ -1,6 +1,8 @@
 //! The elements, through real pipelines. One program, so that it is linked once.
 
 mod bad_input;
+mod branches;
+mod clips;
 mod coherent;
 mod docs;
 mod formats;
@@ -13,6 +15,7 @@ mod memory_cap;
 mod nonnegsynth;
 mod pairing;
 mod paper;
+mod placement;
 mod post_production;
 mod scripts;
 mod seeking;

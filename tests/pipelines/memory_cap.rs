@@ -33,3 +33,24 @@ fn frames_at_the_limit_cost_little_more_than_their_own_bytes() {
     let done = capped(&Folder::new(), 700, pipeline);
     assert!(done.status.success(), "{done:?}");
 }
+
+#[test]
+fn running_out_of_memory_is_an_error_on_the_bus() {
+    // The first has no room for the whole frame as floats, and the second none for a copy of it.
+    for (format, branch) in [("NV12", ""), ("RGBA", "t. ! fakesink async=false")] {
+        let pipeline = format!(
+            "videotestsrc num-buffers=1 pattern=blue ! video/x-raw,format={format},width=8192,height=8192 ! tee name=t \
+             ! smilestyle name=e n-threads=2 method=lct-mk ! fakesink videotestsrc ! e.style {branch}"
+        );
+        let done = capped(&Folder::new(), 750, &pipeline);
+        assert!(String::from_utf8_lossy(&done.stderr).contains("out of memory while"), "{done:?}");
+        assert!(done.status.code().is_some(), "{done:?}");
+    }
+}
+
+#[test]
+fn memory_is_flat_in_a_process_that_runs_nothing_else() {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--nocapture", "--test-threads=1", "stress::a_4k_stream", "stress::each_start"]);
+    assert_eq!(run(command.env("ARSYNTH_ALONE", "1")).matches("peak memory").count(), 2);
+}

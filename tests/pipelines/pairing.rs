@@ -5,9 +5,9 @@ use gst::ClockTime;
 use crate::support::*;
 
 /// A display that shows the proposal as it is, so the output says which side frame was paired.
-const SHOW: &str = "nonnegsynth alpha=0 method=clip";
+pub const SHOW: &str = "nonnegsynth alpha=0 method=clip";
 
-fn numbered(numbers: impl IntoIterator<Item = u8>) -> Clip {
+pub fn numbered(numbers: impl IntoIterator<Item = u8>) -> Clip {
     Clip::new(
         &numbers
             .into_iter()
@@ -16,7 +16,7 @@ fn numbered(numbers: impl IntoIterator<Item = u8>) -> Clip {
     )
 }
 
-fn numbers(clip: &Clip) -> Vec<u8> {
+pub fn numbers(clip: &Clip) -> Vec<u8> {
     (0..clip.buffers.len()).map(|index| clip.bytes(index)[0]).collect()
 }
 
@@ -209,4 +209,37 @@ fn properties_follow_a_control_source() {
     rig.push("sink", &numbered([200; 5]));
     rig.end("sink");
     assert_eq!(numbers(&rig.finish().unwrap()), [0, 50, 100, 150, 200]);
+}
+
+#[test]
+fn a_gap_event_hides_a_side_input_and_frames_without_timestamps_pair_one_for_one() {
+    let rig = Rig::around(SHOW, &["sink", "proposal"]);
+    let source = rig.element("proposal").static_pad("src").unwrap();
+    source.add_probe(gst::PadProbeType::BUFFER, |pad, probed| {
+        if probed.buffer().unwrap().pts() == Some(4 * FRAME) {
+            pad.push_event(gst::event::Gap::builder(2 * FRAME).duration(FRAME).build());
+        }
+        gst::PadProbeReturn::Ok
+    });
+    rig.start();
+    rig.push("proposal", &numbered(1..=2).timed(|index| (4 * index * FRAME, Some(FRAME))));
+    rig.push("sink", &numbered([0; 6]));
+    ["sink", "proposal"].iter().for_each(|pad| rig.end(pad));
+    assert_eq!(numbers(&rig.finish().unwrap()), [1, 1, 0, 0, 2, 0]);
+
+    let mut untimed = numbered(1..=4);
+    untimed.buffers.iter_mut().for_each(|buffer| buffer.make_mut().set_pts(None));
+    assert_eq!(paired(&numbered([0; 6]), &untimed), [1, 2, 3, 4, 0, 0]);
+}
+
+#[test]
+fn each_field_is_paired_at_its_own_time() {
+    let side = numbered(1..=4).timed(|index| (index * FRAME / 2, Some(FRAME / 2)));
+    for (order, rows) in [("top-field-first", [3, 4]), ("bottom-field-first", [4, 3])] {
+        let info =
+            info(Format::Rgba, (4, 4), &format!(",interlace-mode=interleaved,field-order={order}"));
+        let camera = Clip::with_info(&vec![Image::flat((4, 4), [0.0; 3]); 2], info);
+        let out = play(SHOW, &[("sink", &camera), ("proposal", &side)]).bytes(1);
+        assert_eq!([out[0], out[16]], rows, "{order}");
+    }
 }

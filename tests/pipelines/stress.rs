@@ -1,14 +1,20 @@
-//! Seeded abuse. `ARSYNTH_SOAK=1` runs the long version, which also watches the memory.
+//! Seeded abuse. `ARSYNTH_SOAK=1` runs the long version. Both that and `ARSYNTH_ALONE=1` say that no
+//! other test shares the process, so that its memory can be watched.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use rand::prelude::*;
 
+use crate::clips::Player;
 use crate::support::*;
 
 fn soaking() -> bool {
     std::env::var_os("ARSYNTH_SOAK").is_some()
+}
+
+fn is_alone() -> bool {
+    soaking() || std::env::var_os("ARSYNTH_ALONE").is_some()
 }
 
 /// In kilobytes.
@@ -25,13 +31,13 @@ fn resident_memory() -> u64 {
         .unwrap()
 }
 
-/// Other tests share the process, except in a soak.
 fn assert_flat(readings: &[u64]) {
-    if soaking() {
+    if is_alone() {
         let (early, late) = readings.split_at(readings.len() / 4);
         let [early, late] = [early, late].map(|part| part.iter().copied().max().unwrap());
         println!("peak memory: {early} kB in the first quarter, {late} kB after it");
-        below!(late, early + 8000);
+        // In a short run, a pool may get its last 4K frame or two only after the first quarter.
+        below!(late, early + if soaking() { 8000 } else { 30_000 });
     }
 }
 
@@ -162,7 +168,7 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
 
 #[test]
 fn a_4k_stream_has_flat_memory_which_is_released_on_stop() {
-    let frames = if soaking() { 5400 } else { 4 };
+    let frames = if soaking() { 5400 } else { 32 };
     init();
     let before = resident_memory();
     let rig = Rig::launch(
@@ -182,7 +188,7 @@ fn a_4k_stream_has_flat_memory_which_is_released_on_stop() {
     // The elements live on, but not the appsink, whose last frame would keep a whole pool alive.
     let _stopped = ["e", "n"].map(|name| rig.element(name));
     drop(rig);
-    if soaking() {
+    if is_alone() {
         println!("{before} kB before the stream, {} kB after it", resident_memory());
         below!(resident_memory().saturating_sub(before), (memory[frames - 1] - before) / 2);
     }
@@ -205,4 +211,43 @@ fn each_start_after_a_stop_gives_the_same_frames() {
         memory.push(resident_memory());
     }
     assert_flat(&memory);
+}
+
+#[test]
+fn seeks_and_loops_of_every_kind_keep_h264_clips_in_step() {
+    use gst::SeekFlags as Flags;
+    let mut rng = StdRng::seed_from_u64(12);
+    for (side_frames, extension) in [(8, "mp4"), (45, "mkv"), (50, "mp4"), (120, "mkv")] {
+        let (player, mut memory) = (Player::new(50, side_frames, extension).start(), Vec::new());
+        for _ in 0..if soaking() { 1000 } else { 20 } {
+            let start = rng.random_range(0..45);
+            let (stop, key_frame) = (rng.random_range(start + 1..=50), start / 25 * 25);
+            let (count, key_unit) = (rng.random_range(0..6), Flags::KEY_UNIT | Flags::SNAP_BEFORE);
+            match rng.random_range(0..6) {
+                0 => {
+                    player.seek(1.0, Flags::FLUSH | key_unit, start, None);
+                    player.expect((key_frame..).take(count));
+                }
+                1 => {
+                    player.seek(-1.0, Flags::FLUSH | Flags::ACCURATE, start, Some(stop));
+                    player.expect((start..stop).rev().take(count));
+                }
+                2 => player.play_loop(Flags::ACCURATE, start, Some(stop), start..stop),
+                3 => player.play_loop(key_unit, start, Some(stop), key_frame..stop),
+                _ => {
+                    player.seek(
+                        rng.random_range(0.5..4.0),
+                        Flags::FLUSH | Flags::ACCURATE,
+                        start,
+                        None,
+                    );
+                    player.expect((start..).take(count));
+                }
+            }
+            // Nothing else reads these messages, which would pile up.
+            player.rig.pipeline.bus().unwrap().iter().for_each(drop);
+            memory.push(resident_memory());
+        }
+        assert_flat(&memory);
+    }
 }

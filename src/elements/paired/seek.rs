@@ -96,8 +96,8 @@ impl Landing {
 pub struct Follower {
     /// Whether it is aligned with `sink` by stream time, and not by running time.
     pub follows: bool,
-    /// The turn that it could not go to, so that it has nothing to show there.
-    refused: Option<Seqnum>,
+    /// The turns that it could not go to, so that it has nothing to show there.
+    refused: Vec<Seqnum>,
     last_flush: Option<Seqnum>,
     /// Whether seeks reach its source another way, as when it shares that source with `sink`.
     moves_by_itself: Option<bool>,
@@ -125,7 +125,9 @@ impl Follower {
     }
 
     pub fn has_refused(&self, main: &MainInput) -> bool {
-        self.refused.is_some() && main.seeks.compare(self.refused, main.position.seqnum).is_eq()
+        self.refused
+            .iter()
+            .any(|&seek| main.seeks.compare(Some(seek), main.position.seqnum).is_eq())
     }
 }
 
@@ -271,16 +273,18 @@ impl Paired {
         if seek.start.1.format() != gst::Format::Time {
             return seek;
         }
+        let is_looping = seek.flags.contains(SeekFlags::SEGMENT);
         let mut segment = gst::query::Segment::new(gst::Format::Time);
+        // A second seek must flush, and would have the bin report the end of a segment twice.
         if seek.flags.contains(SeekFlags::KEY_UNIT)
-            && !seek.flushes()
+            && (is_looping || !seek.flushes())
             && self.sink().peer_query(&mut segment)
             && let Some(landed) = time_of((SeekType::Set, segment.result().1))
         {
             seek.start = (SeekType::Set, Some(landed).into());
         }
         // A bin reports the end of a segment once all sources have, so a longer one must stop too.
-        if seek.flags.contains(SeekFlags::SEGMENT) && time_of(seek.stop).is_none() {
+        if is_looping && time_of(seek.stop).is_none() {
             let end = self.sink().peer_query_duration::<ClockTime>();
             if let Some(end) = end.filter(|&end| Some(end) > time_of(seek.start)) {
                 seek.stop = (SeekType::Set, Some(end).into());
@@ -303,15 +307,24 @@ impl Paired {
     }
 
     fn send_seek(&self, pad: &SidePad, seek: Seek, seqnum: Seqnum) {
-        let accepted = pad.push_event(seek.to_event(seqnum));
+        // An empty segment with no flush would leave the queue in decodebin blocked for good.
+        let is_past_the_end = !seek.flushes()
+            && pad
+                .peer_query_duration::<ClockTime>()
+                .is_some_and(|end| Some(end) <= time_of(seek.start));
+        let accepted = !is_past_the_end && pad.push_event(seek.to_event(seqnum));
         let mut seeking = gst::query::Seeking::new(gst::Format::Time);
         let is_seekable = accepted || pad.peer_query(&mut seeking) && seeking.result().0;
         gst::debug!(CAT, obj = pad, "accepted: {accepted}, seekable: {is_seekable}, for {seek:?}");
         self.shared.change(|state| {
-            let Ok((SideInput { follower, .. }, _)) = state.side(pad) else { return };
+            let Ok((SideInput { follower, .. }, main)) = state.side(pad) else { return };
             follower.follows = is_seekable;
             if !accepted {
-                (follower.refused, follower.owed) = (Some(seqnum), None);
+                follower
+                    .refused
+                    .retain(|&seek| main.seeks.compare(Some(seek), main.position.seqnum).is_ge());
+                follower.refused.push(seqnum);
+                follower.owed = None;
             }
         });
     }
