@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use gst::ClockTime;
 
-use crate::pairing::{numbered, numbers};
+use crate::pairing::{self, numbered, numbers};
 use crate::support::*;
 
 const CAMERA: &str = "videotestsrc name=camera is-live=true pattern=black ! video/x-raw,format=RGBA,width=32,height=32,framerate=50/1";
@@ -143,7 +143,8 @@ fn qos_reaches_the_camera() {
 fn a_lost_side_frame_is_stood_in_for_and_one_without_duration_is_not_waited_after() {
     // A frame that waited for its side frame would take an hour.
     let launch = || {
-        let rig = Rig::around(&format!("{SHOW} latency=3600000000000"), &["sink", "proposal"]);
+        let rig =
+            Rig::around(&format!("{} latency=3600000000000", pairing::SHOW), &["sink", "proposal"]);
         ["sink", "proposal"].iter().for_each(|pad| rig.set(pad, "is-live", true));
         rig.start();
         rig

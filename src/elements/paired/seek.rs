@@ -247,11 +247,12 @@ impl Paired {
             gst::debug!(CAT, imp = self, "another sink has sent seek {seqnum:?} already");
             return true;
         }
+        let is_holding = flags.contains(SeekFlags::SEGMENT) && self.hold_segment_done(seqnum);
         let accepted = sink.push_event(event.clone());
         gst::debug!(CAT, imp = self, "accepted by sink: {accepted}, for {event:?}");
+        let mut seek = Seek { rate, flags, start: (start_type, start), stop: (stop_type, stop) };
         if accepted {
-            let seek = Seek { rate, flags, start: (start_type, start), stop: (stop_type, stop) };
-            let seek = self.fitted_to_sink(seek);
+            seek = self.fitted_to_sink(seek);
             for pad in self.side_pads() {
                 let wants = |state: &mut State| {
                     state.side(&pad).is_ok_and(|(side, main)| side.wants(main, &seek, seqnum))
@@ -265,7 +266,22 @@ impl Paired {
             seeks.accepted.retain(|&(seek, _)| accepted || seek != seqnum);
             seeks.senders = seeks.senders.saturating_sub(1);
         });
+        // After a refusal there is no end to report, unless an earlier segment is still playing.
+        if is_holding && (accepted || self.shared.lock().main.position.is_in_segment_seek()) {
+            let end = if rate > 0.0 { seek.stop.1 } else { seek.start.1 };
+            let done = gst::message::SegmentDone::builder(end).seqnum(seqnum);
+            let _ = self.obj().post_message(done.src(&*self.obj()).build());
+        }
         accepted
+    }
+
+    /// A bin reports the end of a segment when all that started one have ended it. The source of `sink`
+    /// may be done before a side input's has started, which would be reported twice. So the element
+    /// counts as one of them while the seek goes round. Returns whether there is need.
+    fn hold_segment_done(&self, seqnum: Seqnum) -> bool {
+        let start = gst::message::SegmentStart::builder(ClockTime::NONE).seqnum(seqnum);
+        let has_clips = self.shared.lock().sides.iter().any(|side| !side.timeline.is_still());
+        has_clips && self.obj().post_message(start.src(&*self.obj()).build()).is_ok()
     }
 
     /// For what cannot be put right after `sink` has landed.

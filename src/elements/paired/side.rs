@@ -33,6 +33,8 @@ pub struct SideInput {
     pub timeline: Timeline<SideFrame>,
     pub follower: Follower,
     pub is_live: bool,
+    /// Whether its decoder may leave out frames that repeat the one before, even at the end.
+    omits_repeats: bool,
     format: Option<Arc<Format>>,
     /// Where the frames in the timeline began.
     landing: Option<Landing>,
@@ -54,6 +56,7 @@ impl SideInput {
             timeline,
             follower,
             is_live: false,
+            omits_repeats: false,
             format: None,
             landing: None,
         }
@@ -141,6 +144,7 @@ impl SideInput {
         match event.view() {
             gst::EventView::StreamStart(_) if before != (self.position.stream.clone(), false) => {
                 self.timeline.begin();
+                self.omits_repeats = false;
             }
             gst::EventView::FlushStop(_) => {
                 self.follower.note_flush(&main.seeks, event.seqnum());
@@ -148,7 +152,17 @@ impl SideInput {
                 self.landing = None;
             }
             gst::EventView::Eos(_) => self.timeline.finish(),
+            gst::EventView::Tag(tags) => {
+                // That of QuickTime Animation does, in newer releases of GStreamer.
+                let codec = tags.tag().get::<gst::tags::VideoCodec>();
+                self.omits_repeats |=
+                    codec.is_some_and(|name| name.get().to_lowercase().contains("run-length"));
+            }
             _ => {}
+        }
+        let has_ended = matches!(event.type_(), gst::EventType::Eos | gst::EventType::SegmentDone);
+        if let Some(stop) = self.position.stop().filter(|_| has_ended && self.omits_repeats) {
+            self.timeline.prolong(stop);
         }
     }
 }

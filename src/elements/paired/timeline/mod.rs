@@ -152,6 +152,15 @@ impl<F: Clone> Timeline<F> {
         }
     }
 
+    /// Makes the last frame last until `time` at least.
+    pub fn prolong(&mut self, time: i64) {
+        let last = match self.queue.back_mut() {
+            Some(Queued::Timed(entry)) => Some(entry),
+            _ => self.current.as_mut(),
+        };
+        last.into_iter().for_each(|entry| entry.expiry = entry.expiry.max(time));
+    }
+
     /// Call at the start of another stream. A still holds until that stream's first frame.
     pub fn begin(&mut self) {
         if let Length::Still(frame, span) = std::mem::replace(&mut self.length, Length::Empty) {
