@@ -96,8 +96,8 @@ impl Landing {
 pub struct Follower {
     /// Whether it is aligned with `sink` by stream time, and not by running time.
     pub follows: bool,
-    /// The turn that it could not go to, so that it has nothing to show there.
-    refused: Option<Seqnum>,
+    /// The turns that it could not go to, so that it has nothing to show there.
+    refused: Vec<Seqnum>,
     last_flush: Option<Seqnum>,
     /// Whether seeks reach its source another way, as when it shares that source with `sink`.
     moves_by_itself: Option<bool>,
@@ -125,7 +125,9 @@ impl Follower {
     }
 
     pub fn has_refused(&self, main: &MainInput) -> bool {
-        self.refused.is_some() && main.seeks.compare(self.refused, main.position.seqnum).is_eq()
+        self.refused
+            .iter()
+            .any(|&seek| main.seeks.compare(Some(seek), main.position.seqnum).is_eq())
     }
 }
 
@@ -245,11 +247,12 @@ impl Paired {
             gst::debug!(CAT, imp = self, "another sink has sent seek {seqnum:?} already");
             return true;
         }
+        let is_holding = flags.contains(SeekFlags::SEGMENT) && self.hold_segment_done(seqnum);
         let accepted = sink.push_event(event.clone());
         gst::debug!(CAT, imp = self, "accepted by sink: {accepted}, for {event:?}");
+        let mut seek = Seek { rate, flags, start: (start_type, start), stop: (stop_type, stop) };
         if accepted {
-            let seek = Seek { rate, flags, start: (start_type, start), stop: (stop_type, stop) };
-            let seek = self.fitted_to_sink(seek);
+            seek = self.fitted_to_sink(seek);
             for pad in self.side_pads() {
                 let wants = |state: &mut State| {
                     state.side(&pad).is_ok_and(|(side, main)| side.wants(main, &seek, seqnum))
@@ -263,7 +266,22 @@ impl Paired {
             seeks.accepted.retain(|&(seek, _)| accepted || seek != seqnum);
             seeks.senders = seeks.senders.saturating_sub(1);
         });
+        // After a refusal there is no end to report, unless an earlier segment is still playing.
+        if is_holding && (accepted || self.shared.lock().main.position.is_in_segment_seek()) {
+            let end = if rate > 0.0 { seek.stop.1 } else { seek.start.1 };
+            let done = gst::message::SegmentDone::builder(end).seqnum(seqnum);
+            let _ = self.obj().post_message(done.src(&*self.obj()).build());
+        }
         accepted
+    }
+
+    /// A bin reports the end of a segment when all that started one have ended it. The source of `sink`
+    /// may be done before a side input's has started, which would be reported twice. So the element
+    /// counts as one of them while the seek goes round. Returns whether there is need.
+    fn hold_segment_done(&self, seqnum: Seqnum) -> bool {
+        let start = gst::message::SegmentStart::builder(ClockTime::NONE).seqnum(seqnum);
+        let has_clips = self.shared.lock().sides.iter().any(|side| !side.timeline.is_still());
+        has_clips && self.obj().post_message(start.src(&*self.obj()).build()).is_ok()
     }
 
     /// For what cannot be put right after `sink` has landed.
@@ -271,16 +289,18 @@ impl Paired {
         if seek.start.1.format() != gst::Format::Time {
             return seek;
         }
+        let is_looping = seek.flags.contains(SeekFlags::SEGMENT);
         let mut segment = gst::query::Segment::new(gst::Format::Time);
+        // A second seek must flush, and would have the bin report the end of a segment twice.
         if seek.flags.contains(SeekFlags::KEY_UNIT)
-            && !seek.flushes()
+            && (is_looping || !seek.flushes())
             && self.sink().peer_query(&mut segment)
             && let Some(landed) = time_of((SeekType::Set, segment.result().1))
         {
             seek.start = (SeekType::Set, Some(landed).into());
         }
         // A bin reports the end of a segment once all sources have, so a longer one must stop too.
-        if seek.flags.contains(SeekFlags::SEGMENT) && time_of(seek.stop).is_none() {
+        if is_looping && time_of(seek.stop).is_none() {
             let end = self.sink().peer_query_duration::<ClockTime>();
             if let Some(end) = end.filter(|&end| Some(end) > time_of(seek.start)) {
                 seek.stop = (SeekType::Set, Some(end).into());
@@ -303,15 +323,24 @@ impl Paired {
     }
 
     fn send_seek(&self, pad: &SidePad, seek: Seek, seqnum: Seqnum) {
-        let accepted = pad.push_event(seek.to_event(seqnum));
+        // An empty segment with no flush would leave the queue in decodebin blocked for good.
+        let is_past_the_end = !seek.flushes()
+            && pad
+                .peer_query_duration::<ClockTime>()
+                .is_some_and(|end| Some(end) <= time_of(seek.start));
+        let accepted = !is_past_the_end && pad.push_event(seek.to_event(seqnum));
         let mut seeking = gst::query::Seeking::new(gst::Format::Time);
         let is_seekable = accepted || pad.peer_query(&mut seeking) && seeking.result().0;
         gst::debug!(CAT, obj = pad, "accepted: {accepted}, seekable: {is_seekable}, for {seek:?}");
         self.shared.change(|state| {
-            let Ok((SideInput { follower, .. }, _)) = state.side(pad) else { return };
+            let Ok((SideInput { follower, .. }, main)) = state.side(pad) else { return };
             follower.follows = is_seekable;
             if !accepted {
-                (follower.refused, follower.owed) = (Some(seqnum), None);
+                follower
+                    .refused
+                    .retain(|&seek| main.seeks.compare(Some(seek), main.position.seqnum).is_ge());
+                follower.refused.push(seqnum);
+                follower.owed = None;
             }
         });
     }
