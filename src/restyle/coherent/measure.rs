@@ -70,7 +70,7 @@ impl ColourMeasurement {
                     let (own, real) = (own()?, ColourSamples::of(&beneath, grid.side)?);
                     let highlights = HighlightLimit::between(&own, &real);
                     let real = highlights
-                        .reject(&beneath, 1)
+                        .reject(&beneath, tune("rej", 0.0) as usize)
                         .map_or(Some(real), |rest| ColourSamples::of(&rest, grid.side))?;
                     Some((CurveFit::between(&own, &real), highlights))
                 };
@@ -99,7 +99,7 @@ impl LensMeasurement {
                 Reference::Style(style) => style.softness,
                 _ => softness_near(inputs.camera, extent),
             };
-            let of_overlay = || EdgeProfile::measure(inputs.overlay, OVERLAY_WINDOWS, tune("ol", 0.1), |_| 1.0);
+            let of_overlay = || EdgeProfile::measure(inputs.overlay, OVERLAY_WINDOWS, tune("ol", 0.15), |_| 1.0);
             <[EdgeProfile; 2]>::from(rayon::join(of_shot, of_overlay))
         };
         let spectra = || {

@@ -47,6 +47,8 @@ pub struct Samples {
 
 pub struct Fit {
     pub offset: Opponent,
+    /// The offset that bounce alone would be expected to give.
+    pub usual: Opponent,
     /// The real colours less the expected ones, and how far each belongs to the counterpart.
     pub differences: Picture,
     pub weights: Plane,
@@ -133,14 +135,16 @@ impl Samples {
         let outside = responsibilities(&control, found, material + spread, &around);
         let inside = Plane::sum_of([&shares, &self.material], |[a, b]| a * b) as f32 / total;
         let surprise = dot(minus(offset, usual), deviation.inverse().times(minus(offset, usual)));
-        (offset, shares, (inside - outside.mean()).max(0.0) / (1.0 + (surprise / tune("sur", 12.0)).powi(2)))
+        // Bounce makes a thing less magenta than its surroundings are. Gums and tongues are more so.
+        let flesh = crate::maths::ramp(bounce[2].min(0.0) - offset[2], tune("f0", 0.0), tune("f1", 0.02));
+        (offset, shares, (1.0 - flesh) * (inside - outside.mean()).max(0.0) / (1.0 + (surprise / tune("sur", 12.0)).powi(2)))
         };
         let (fresh, continued) = (fit(0.0), fit(confidence));
         let t = crate::maths::ramp(fresh.2 - continued.2, tune("fr0", 0.02), tune("fr1", 0.15));
         let (offset, shares, evidence) = (continued.0.mix(&fresh.0, t), continued.1.mix(&fresh.1, t), continued.2.mix(&fresh.2, t));
-        let pw = tune("pw2", 0.33);
-        purity.combine([&shares], |purity, [share]| purity * share * (1.0 - pw + pw * share));
-        Fit { offset, differences, weights: purity, evidence }
+        let (pw, l0, l1) = (tune("pw2", 0.33), tune("l0", 0.45), tune("l1", 0.18));
+        purity.combine([&shares, &self.material, &differences.planes[0]], |_, [share, material, own]| material * crate::maths::ramp(own - offset[0], -l0, -l1) * share * (1.0 - pw + pw * share));
+        Fit { offset, usual, differences, weights: purity, evidence }
     }
 }
 

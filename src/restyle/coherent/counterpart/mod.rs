@@ -7,10 +7,10 @@ mod shading;
 
 pub use self::shading::Shading;
 use self::mixture::{Samples, exponentials, mean, minus};
-use self::shading::Splats;
+use self::shading::{Difference, Splats};
 use super::cells::{Extent, Grid};
 use super::opponent::{self, Opponent};
-use super::temporal::{Average, PeakHold};
+use super::temporal::{Average, Mix, PeakHold};
 use super::tone::Lighting;
 use crate::maths::{ramp, tune};
 use crate::picture::{Cutout, Picture, Plane};
@@ -27,6 +27,8 @@ const FEWEST_SAMPLES: usize = 10;
 const MATERIAL_WIDTH: Opponent = [0.2, 0.06, 0.03];
 /// The evidence from which a counterpart begins to count, and at which it is certain.
 const EVIDENCE: (f32, f32) = (0.03, 0.17);
+/// The agreement of outlines from which an overlay begins to lie in a real opening, and surely does.
+const ENCLOSED: (f32, f32) = (0.35, 0.6);
 /// Seconds. The offset is what a hidden counterpart leaves behind, so it is a long average.
 /// Shading follows the lips.
 const OFFSET_TIME: f32 = 0.5;
@@ -39,6 +41,9 @@ pub struct Counterpart {
     /// From that material in the shot's light to the counterpart.
     offset: Opponent,
     splats: Splats,
+    /// The offset that bounce from the surroundings gives, and whether they enclose the overlay.
+    bounce: Opponent,
+    enclosure: f32,
     evidence: f32,
 }
 
@@ -48,6 +53,8 @@ pub struct CounterpartFilter {
     offset: Average<Opponent>,
     shading: Average<[Plane; 3]>,
     confidence: PeakHold,
+    bounce: Average<Opponent>,
+    enclosure: PeakHold,
 }
 
 impl Counterpart {
@@ -88,12 +95,14 @@ impl Counterpart {
         let agreement = outline::agreement(&matte, &real, (1.0 / grid.side as f32).max(0.6));
         let pixels = (under.len() * grid.side.pow(2)) as f32 / chosen.len() as f32;
         let weighted = chosen.iter().enumerate();
-        let weighted = weighted.map(|(x, &at)| (grid.place(at), fit.differences.at(x), fit.weights[x]));
+        let weighted = weighted.map(|(x, &at)| Difference { place: grid.place(at), colour: fit.differences.at(x), material: samples.material[x], weight: fit.weights[x] });
         Some(Self {
             material: mean(&drawn, &samples.material),
             offset: fit.offset,
+            bounce: fit.usual,
+            enclosure: ramp(agreement, ENCLOSED.0, ENCLOSED.1),
             splats: Splats::of(extent, pixels, weighted),
-            evidence: fit.evidence * ramp(agreement, tune("ag0", 0.0), tune("ag", 0.55)),
+            evidence: fit.evidence * ramp(agreement, tune("ag0", 0.1), tune("ag", 0.55)),
         })
     }
 }
@@ -136,13 +145,15 @@ impl CounterpartFilter {
     /// `sufficiency` says whether there were enough pixels to measure.
     pub fn update(&mut self, measured: Option<Counterpart>, sufficiency: f32, elapsed: f32) {
         let evidence = sufficiency * measured.as_ref().map_or(0.0, |measured| measured.evidence);
-        self.confidence.update(ramp(evidence, tune("e0", EVIDENCE.0), tune("e1", EVIDENCE.1)), elapsed);
-        let Some(Counterpart { material, offset, splats, .. }) = measured else { return };
+        self.confidence.update(ramp(evidence, tune("e0", 0.015), tune("e1", 0.1)), elapsed);
+        self.enclosure.update(sufficiency * measured.as_ref().map_or(0.0, |measured| measured.enclosure), elapsed);
+        let Some(Counterpart { material, offset, splats, bounce, .. }) = measured else { return };
+        self.bounce.update(bounce, 1.0, elapsed, OFFSET_TIME);
         // A glimpse of the counterpart counts for far less than a full view.
         let weight = evidence.powi(4) + 1e-9;
         self.material.update(material, weight, elapsed, tune("ot",OFFSET_TIME));
         self.offset.update(offset, weight, elapsed, tune("ot",OFFSET_TIME));
-        let shading = splats.shading(self.offset.get(), ramp(evidence, 0.0, tune("g0", 0.1)));
+        let shading = splats.shading(self.offset.get(), ramp(evidence, 0.0, tune("g0", 0.29)));
         self.shading.update(shading, 1.0, elapsed, tune("st", SHADING_TIME));
     }
 
@@ -153,7 +164,9 @@ impl CounterpartFilter {
         // Flare is added after the gain, and a channel that the material lacks says nothing.
         let direct = move |value: f32| (value.max(0.0).powi(2) - lighting.black.powi(2)).max(0.0).sqrt() + 0.02;
         let gain = move |c: usize, factor: f32| direct((lit[c] + FLOOR) * factor - FLOOR) / direct(lit[c]);
-        let logs = opponent::to_logs(offset.map(|part| confidence * part));
+        // Teeth in a mouth that has none are still lit by way of the lips.
+        let unseen = self.bounce.get().map(|part| tune("un", 1.4) * self.enclosure.get() * part);
+        let logs = opponent::to_logs(unseen.mix(&offset, confidence));
         let overall = [0, 1, 2].map(|c| gain(c, logs[c].exp()));
 
         let grid = self.shading.value.clone().filter(|_| confidence * shading > 0.0);

@@ -14,6 +14,9 @@ const SIGMAS: [f32; 2] = [2.0, 6.0];
 /// The density of weight at which each blur counts for half.
 const SCARCE: [f32; 2] = [0.03, 0.01];
 
+/// The most that darkness beneath can count for, as a fall in level.
+const DEEPEST_SHADOW: f32 = 0.7;
+
 /// The point before a place along one axis, and the share of the way to the next.
 fn locate(extent: Extent, axis: usize, place: f32) -> (usize, f32) {
     let last = (POINTS - 1) as f32;
@@ -22,41 +25,67 @@ fn locate(extent: Extent, axis: usize, place: f32) -> (usize, f32) {
     (first, at - first as f32)
 }
 
-/// Weighted colours, gathered on the grid.
+/// One real colour under the overlay's main material, less the expected one.
+pub struct Difference {
+    pub place: [f32; 2],
+    pub colour: Opponent,
+    /// How far the overlay has its main material there, and how far the camera has the counterpart.
+    pub material: f32,
+    pub weight: f32,
+}
+
+/// Differences, gathered on the grid.
 pub struct Splats {
+    /// The sums of each axis, and of the weights, for the counterpart.
     sums: [Plane; 3],
     weights: Plane,
+    /// The mean level of whatever lies beneath.
+    beneath: Plane,
 }
 
 impl Splats {
-    /// Each sample is a place, a colour and a weight, and stands for this many `pixels`.
-    pub fn of(extent: Extent, pixels: f32, samples: impl Iterator<Item = ([f32; 2], Opponent, f32)>) -> Self {
+    /// Each of the `differences` stands for this many `pixels`.
+    pub fn of(extent: Extent, pixels: f32, differences: impl Iterator<Item = Difference>) -> Self {
         let density = pixels * (RESOLUTION / extent.size()).powi(2);
-        let mut points = vec![[0.0_f32; 4]; POINTS * POINTS];
-        for (place, [a, b, c], weight) in samples {
+        let mut points = vec![[0.0_f32; 6]; POINTS * POINTS];
+        for Difference { place, colour: [a, b, c], material, weight } in differences {
+            let values = [weight * a, weight * b, weight * c, weight, material * a, material];
             let [(x, right), (y, down)] = [0, 1].map(|axis| locate(extent, axis, place[axis]));
             for (row, share) in [(y, 1.0 - down), (y + 1, down)] {
                 for (column, share) in [(x, share * (1.0 - right)), (x + 1, share * right)] {
-                    let terms = points[row * POINTS + column].iter_mut().zip([a, b, c, 1.0]);
-                    terms.for_each(|(sum, value)| *sum += density * weight * share * value);
+                    let terms = points[row * POINTS + column].iter_mut().zip(values);
+                    terms.for_each(|(sum, value)| *sum += density * share * value);
                 }
             }
         }
         let plane = |part: usize| Plane::from_fn(POINTS, POINTS, |x, y| points[y * POINTS + x][part]);
-        Self { sums: [0, 1, 2].map(plane), weights: plane(3) }
+        let [mut beneath, material] = [4, 5].map(|part| plane(part).blurred(SIGMAS[0]));
+        beneath.divide_by(&material);
+        Self { sums: [0, 1, 2].map(plane), weights: plane(3), beneath }
     }
 
     /// The weighted blur of what `offset` leaves, times `amount`.
     pub fn shading(&self, offset: Opponent, amount: f32) -> [Plane; 3] {
-        let sigmas = [tune("sg", SIGMAS[0]), SIGMAS[1]];
-        let eps = tune("eps", SCARCE[0]);
+        let sigmas = [tune("sg", 2.5), SIGMAS[1]];
+        let (eps, dark) = (tune("eps", 0.05), tune("dark", 0.35));
         let [near, far] = sigmas.map(|sigma| self.weights.blurred(sigma));
         [0, 1, 2].map(|axis| {
             let mut rest = self.sums[axis].clone();
             rest.combine([&self.weights], |sum, [weight]| sum - weight * offset[axis]);
-            let [mut shading, trend] = sigmas.map(|sigma| rest.blurred(sigma));
-            shading.combine([&near, &trend, &far], |sum, [near, trend, far]| {
-                amount * (sum + eps * trend / (far + SCARCE[1])) / (near + eps)
+            let [mut shading, mut guess] = sigmas.map(|sigma| rest.blurred(sigma));
+            guess.combine([&far], |sum, [far]| sum / (far + SCARCE[1]));
+            if axis == 0 {
+                // Where it is too dark to tell what lies beneath, as in the corners of a mouth,
+                // little light reaches the overlay either.
+                guess.combine([&self.beneath], |trend, [beneath]| {
+                    trend + dark * (beneath - offset[0] - trend).clamp(-DEEPEST_SHADOW, 0.0)
+                });
+            }
+            shading.combine([&near, &guess], |sum, [near, guess]| (sum + eps * guess) / (near + eps));
+            // A blur flattens the shading too. Blurring what it leaves puts that back (twicing).
+            rest.combine([&shading, &self.weights], |rest, [shading, weight]| rest - shading * weight);
+            shading.combine([&rest.blurred(sigmas[0]), &near], |shading, [sum, near]| {
+                amount * (shading + sum / (near + eps))
             });
             shading
         })

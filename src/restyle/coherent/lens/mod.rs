@@ -118,7 +118,7 @@ impl Lens {
     /// Blurs a matte's edge inwards only, so that the background keeps its bits.
     pub fn soften(&self, mut matte: Plane) -> Plane {
         if self.radius() > 0 && matte.range().0 < 1.0 {
- let k = tune("soft", 1.5);
+ let k = tune("soft", 1.1);
             // Steeper than the blur, to start nearer zero, but never so that a thin line is lost.
             matte.combine([&matte.convolved(&self.kernel)], |alpha, [blurred]| {
                 (alpha - k * (alpha - blurred)).max(0.7 * blurred).min(alpha).max(0.0)

@@ -57,14 +57,17 @@ impl Light {
         let highlights = opponent::from_logs(
             thumbnail.planes.each_ref().map(|plane| (rank(plane, 1.0 - EXTREMES) + 0.01).ln()),
         );
+        let [warmth, tint] = cast(thumbnail, highlights);
+        // A green field reflects as much of the light in its green as a white wall would.
+        let beyond_cast = opponent::to_logs([highlights[0], highlights[1] - warmth, highlights[2] - TINT_SHARE * tint]);
+        let brightest = crate::maths::lerp(highlights[0], beyond_cast.into_iter().fold(f32::MIN, f32::max), tune("mx", 1.0));
         // Highlights alone would be fooled by a lamp, and the mean alone by a dark coat.
-        let level = (tune("lc", 0.2) + tune("lt", 0.65) * highlights[0] + tune("lm", 0.25) * (mean + 0.01).ln()).min(0.0);
+        let level = (tune("lc", 0.2) + tune("lt", 0.65) * brightest + tune("lm", 0.25) * (mean + 0.01).ln()).min(0.0);
 
         let chroma = Picture::from_planes(|c| thumbnail.planes[c].shrunk(2)).reduced(|[r, g, b]| {
             r.max(g).max(b) - r.min(g).min(b)
         });
-        let saturation = (rank(&chroma, 1.0 - EXTREMES) / (tune("uc", USUAL_CHROMA) * level.exp())).min(1.0);
-        let [warmth, tint] = cast(thumbnail, highlights);
+        let saturation = (rank(&chroma, 1.0 - EXTREMES) / (tune("uc", 0.25) * level.exp())).min(1.0);
         let darkest = rank(&thumbnail.reduced(|[r, g, b]| r.min(g).min(b)), EXTREMES);
         let measured = Self {
             // Skin, wood and earth make the mean surface a little warm.
