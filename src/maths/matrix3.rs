@@ -13,7 +13,8 @@ impl Matrix3 {
     /// The covariance of independent deviations along the axes, and one more along `direction`.
     pub fn covariance(deviations: [f32; 3], direction: [f32; 3]) -> Self {
         Self([0, 1, 2].map(|i| {
-            [0, 1, 2].map(|j| direction[i] * direction[j] + f32::from(i == j) * deviations[i].powi(2))
+            [0, 1, 2]
+                .map(|j| direction[i] * direction[j] + f32::from(i == j) * deviations[i].powi(2))
         }))
     }
 

@@ -52,10 +52,3 @@ pub fn reflect(index: isize, len: usize) -> usize {
     let last = len as isize - 1;
     (last - (last - index.abs()).abs()).max(0) as usize
 }
-
-pub fn tune(name: &str, default: f32) -> f32 {
-    static ALL: once_cell::sync::Lazy<Vec<(String, f32)>> = once_cell::sync::Lazy::new(|| {
-        std::env::var("TUNE").unwrap_or_default().split(',').filter_map(|p| p.split_once('=').map(|(a, b)| (a.to_string(), b.parse().unwrap()))).collect()
-    });
-    ALL.iter().find(|(n, _)| n == name).map_or(default, |(_, v)| *v)
-}

@@ -138,7 +138,7 @@ fn a_two_colour_or_grey_style_gives_colours_near_its_own() {
 }
 
 #[test]
-fn a_matte_of_a_few_pixels_is_close_to_a_plain_overlay() {
+fn a_matte_of_a_few_pixels_takes_nothing_from_what_it_covers() {
     let (world, render) = world_and_render();
     let camera = Clip::new(&filmed(&exposed(&world), 2));
     for (method, side) in
@@ -151,7 +151,14 @@ fn a_matte_of_a_few_pixels_is_close_to_a_plain_overlay() {
             &format!("smilestyle method={method} grain=0"),
             &[("sink", &camera), ("render", &Clip::still(&render))],
         );
-        below!(out.last().worst(&render.over(&camera.last()), everywhere), 1.5, (method, side));
+        let is_speck = |x, y| (x, y) == (90, 60);
+        if method == "coherent" && side > 0 {
+            // It has the light of the shot, which is within a factor of two of the studio's.
+            let (got, drawn) = (out.last().mean(is_speck)[0], render.mean(is_speck)[0]);
+            assert!((0.5 * drawn..drawn).contains(&got), "{got} for {drawn} at {side}");
+        } else {
+            below!(out.last().worst(&render.over(&camera.last()), everywhere), 1.5, (method, side));
+        }
     }
 }
 

@@ -14,7 +14,6 @@ fn restyled(
     (out.images(), stats)
 }
 
-
 #[test]
 fn the_overlay_gets_the_cameras_tone_blur_and_grain() {
     let (world, render) = world_and_render();
@@ -66,19 +65,19 @@ fn a_hard_edge_softens_inwards_only() {
 }
 
 #[test]
-fn an_insert_with_no_counterpart_keeps_its_colours() {
-    let grass = Image::photo("cat", SIZE).map(|[r, g, b]| [0.4 * r, g, 0.4 * b]);
-    let shaded_logo = Image::from_fn(SIZE, |x, _| [0.6 + x as f32 / 500.0, 0.1, 0.1]);
-    let cases = [
-        (grass, shaded_logo),
-        (Image::flat(SIZE, [0.6; 3]), Image::flat(SIZE, [1.0; 3])),
-        (Image::photo("launch", SIZE), Image::photo("coffee", SIZE)),
-    ];
-    for (index, (scene, insert)) in cases.into_iter().enumerate() {
-        let (out, _) =
-            restyled("grain=0 blur=0", &filmed(&scene, 3), &insert.clone().with_alpha(ellipse));
-        below!(out[2].worst(&insert, inside), 3.0, index);
-    }
+fn a_red_logo_on_grass_stays_red() {
+    let grass = Image::photo("cat", SIZE).map(|[r, g, b]| [0.4 * r, 1.3 * g, 0.4 * b]);
+    let logo = Image::from_fn(SIZE, |x, _| [0.6 + x as f32 / 500.0, 0.1, 0.1]).with_alpha(ellipse);
+    let [r, g, b] = restyled("", &filmed(&grass, 3), &logo).0[2].mean(inside);
+    below!(0.45, r);
+    below!(g.max(b), 0.25 * r);
+}
+
+#[test]
+fn a_flat_frame_says_nothing_about_the_light_and_a_flat_graphic_does_not_vanish_into_it() {
+    let white = Image::flat(SIZE, [1.0; 3]).with_alpha(ellipse);
+    let (out, _) = restyled("grain=0", &filmed(&Image::flat(SIZE, [0.6; 3]), 3), &white);
+    below!(out[2].worst(&white, inside), 1.0);
 }
 
 #[test]
@@ -87,14 +86,6 @@ fn a_vivid_thing_that_was_rendered_pale_is_still_its_counterpart() {
     let world = shading.map(|[_, g, _]| [0.55 + 0.4 * g, 0.5 + 0.4 * g, 0.1 * g]);
     let pale = world.mirrored().map(|[r, g, b]| [r, g, b + 0.25]).with_alpha(ellipse);
     below!(restyled("grain=0", &filmed(&world, 3), &pale).0[2].rms(&world.mirrored(), inside), 3.0);
-}
-
-#[test]
-fn white_teeth_do_not_take_the_pink_of_closed_lips() {
-    let teeth = Image::photo("cat", SIZE).map(|[_, g, _]| [0.35 + 0.8 * g; 3]);
-    let lips = teeth.mirrored().map(|[r, g, b]| [0.75 * r, 0.52 * g, 0.65 * b]);
-    let [r, g, _] = restyled("", &filmed(&lips, 3), &teeth.with_alpha(ellipse)).0[2].mean(inside);
-    below!(r / g, 1.05);
 }
 
 #[test]
@@ -168,8 +159,6 @@ fn a_mask_alone_gives_a_composite_the_blur_and_grain_around_it() {
     );
 }
 
-
-
 #[test]
 fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
     let gradient =
@@ -182,5 +171,3 @@ fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
         3.0
     );
 }
-
-

@@ -38,7 +38,11 @@ fn light_wrap_spills_the_background_over_the_edge_and_nowhere_else() {
     let out = restyled("light-wrap=0.5", &camera, &render).last();
     // Four fifths of the blur's half lies beyond the first pixel, and it is screened over 0.2.
     below!(gap(out.at(40, 64), [0.9, 0.1, 0.1].map(|light| 0.2 + 0.5 * 0.8 * light * 0.8)), 2.0);
-    below!(out.worst(&render.over(&camera.last()), |x, y| !square(x, y) || inside(x, y)), 0.6);
+    below!(
+        out.worst(&render.over(&camera.last()), |x, y| !square(x, y)
+            || (x.abs_diff(96) < 48 && y.abs_diff(64) < 36)),
+        0.6
+    );
 }
 
 #[test]
@@ -46,7 +50,8 @@ fn the_foreground_laid_over_the_camera_is_the_combined_picture() {
     let (camera, render) = shot();
     for method in ["coherent", "lct-mk"] {
         let combined = restyled(&format!("method={method}"), &camera, &render).last();
-        let alone = restyled(&format!("method={method} output=foreground"), &camera, &render).last();
+        let alone =
+            restyled(&format!("method={method} output=foreground"), &camera, &render).last();
         below!(alone.over(&camera.last()).worst(&combined, everywhere), 1.5, method);
         assert_eq!((alone.alpha(5, 5), alone.alpha(96, 64)), (0.0, 1.0));
     }
@@ -67,7 +72,8 @@ fn a_premultiplied_glow_is_added_and_is_not_matched() {
     let glow = Image::from_fn(SIZE, |x, y| [0.2, 0.1, 0.0].map(|light| light * ellipse(x, y)));
     let out = restyled("premultiplied=true", &camera, &glow.clone().with_alpha(|_, _| 0.0)).last();
     let under = camera.last();
-    let wanted = under.painted(|x, y| [0, 1, 2].map(|c| (under.at(x, y)[c] + glow.at(x, y)[c]).min(1.0)));
+    let wanted =
+        under.painted(|x, y| [0, 1, 2].map(|c| (under.at(x, y)[c] + glow.at(x, y)[c]).min(1.0)));
     below!(out.worst(&wanted, everywhere), 1.0);
 }
 
@@ -75,11 +81,16 @@ fn a_premultiplied_glow_is_added_and_is_not_matched() {
 fn tiles_leave_no_seam_in_a_large_overlay_or_in_a_frame_that_is_changed_in_place() {
     let size = (1100, 700);
     let picture = Image::photo("cat", size);
-    let (wanted, within) = (picture.blurred(2.0), |x, y| (9..1090).contains(&x) && (9..690).contains(&y));
+    let (wanted, within) =
+        (picture.blurred(2.0), |x, y| (9..1090).contains(&x) && (9..690).contains(&y));
     let element = "smilestyle tone=0 grain=0 detail=0 blur-size=2";
     let keyed = Clip::still(&picture.clone().with_alpha(|x, _| f32::from(x > 0)));
-    let (camera, mask) = (Clip::new(&[Image::flat(size, [0.5; 3])]), Clip::still(&Image::flat(size, [1.0; 3])));
-    below!(play(element, &[("sink", &camera), ("render", &keyed)]).last().worst(&wanted, within), 2.0);
+    let (camera, mask) =
+        (Clip::new(&[Image::flat(size, [0.5; 3])]), Clip::still(&Image::flat(size, [1.0; 3])));
+    below!(
+        play(element, &[("sink", &camera), ("render", &keyed)]).last().worst(&wanted, within),
+        2.0
+    );
     let whole = Clip::new(&[picture]);
     below!(play(element, &[("sink", &whole), ("mask", &mask)]).last().worst(&wanted, within), 2.0);
 }

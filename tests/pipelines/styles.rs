@@ -65,7 +65,9 @@ fn black_bars_are_not_measured_and_not_changed() {
     let letterbox: fn(usize, usize) -> bool = |_, y| !(13..SIZE.1 - 13).contains(&y);
     let pillarbox: fn(usize, usize) -> bool = |x, _| !(21..SIZE.0 - 21).contains(&x);
     for is_bar in [letterbox, pillarbox] {
-        let boxed = |image: &Image| image.painted(|x, y| if is_bar(x, y) { [0.0; 3] } else { image.at(x, y) });
+        let boxed = |image: &Image| {
+            image.painted(|x, y| if is_bar(x, y) { [0.0; 3] } else { image.at(x, y) })
+        };
         let style = filmed(&boxed(&wanted).map(|colour| colour.map(|value| value - 0.01)), 4);
         let out = styled("", &vec![boxed(&world); 4], &style);
         assert_eq!(out[3].worst(&boxed(&world), is_bar), 0.0);
@@ -96,10 +98,15 @@ fn someone_who_crosses_the_reference_does_not_pump_the_result() {
 #[test]
 fn camera_mode_takes_the_light_of_a_reference_that_shows_other_things() {
     let whole = Image::photo("astronaut", (512, 512));
-    let (face, suit) = (whole.cropped((130, 30), (256, 192)), whole.cropped((100, 300), (256, 192)));
+    let (face, suit) =
+        (whole.cropped((130, 30), (256, 192)), whole.cropped((100, 300), (256, 192)));
     for light in [[1.0; 3], [0.6, 0.68, 0.8]] {
         let error = |mode: &str| {
-            let out = styled(&format!("style-mode={mode}"), std::slice::from_ref(&face), &[suit.lit(light)]);
+            let out = styled(
+                &format!("style-mode={mode}"),
+                std::slice::from_ref(&face),
+                &[suit.lit(light)],
+            );
             out[0].rms(&face.lit(light), everywhere)
         };
         below!(error("camera"), 0.4 * error("look"), light);

@@ -54,7 +54,8 @@ pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Shot>
         };
         let (frame, outline) = (world.bounds(), Outline::Keyed);
         let shot = shot.update(camera, time, if hold { 0.0 } else { 1.0 });
-        let inputs = Inputs { frame, camera, shot, overlay, outline, reference: Reference::Beneath };
+        let inputs =
+            Inputs { frame, camera, shot, overlay, outline, reference: Reference::Beneath };
         let look = matcher.look(&inputs, &options)?;
         anyhow::Ok(look.apply([overlay, camera], outline, frame, None)?.colour)
     };
@@ -63,7 +64,13 @@ pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Shot>
     let matched = restyle(0.1, &frames[1], 0.0, 0)?;
     let filmed = restyle(0.1, &frames[1], 1.0, rng.random())?;
     let [_, last] = frames;
-    Ok(Shot { matched, filmed, camera: last, ideal: camera.expose(&insert), trust: matcher.detail_confidence() })
+    Ok(Shot {
+        matched,
+        filmed,
+        camera: last,
+        ideal: camera.expose(&insert),
+        trust: matcher.detail_confidence(),
+    })
 }
 
 /// With something in it that the world lacks, as an open mouth has teeth and a closed one has not.
@@ -73,7 +80,8 @@ fn in_another_pose(mut insert: Picture, other: &Picture, rng: &mut StdRng) -> Pi
     let [width, height] = [0.1..0.4, 0.05..0.2].map(|share| rng.random_range(share) * SIDE as f32);
     let opacity = rng.random_range(0.3..1.0);
     for index in 0..SIDE * SIDE {
-        let radius = (((index % SIDE) as f32 - x) / width).hypot(((index / SIDE) as f32 - y) / height);
+        let radius =
+            (((index % SIDE) as f32 - x) / width).hypot(((index / SIDE) as f32 - y) / height);
         let (share, under) = (opacity * (1.0 - ramp(radius, 0.9, 1.0)), insert.at(index));
         insert.set(index, [0, 1, 2].map(|c| lerp(under[c], other.at(index)[c], share)));
     }

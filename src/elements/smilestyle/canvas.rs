@@ -42,10 +42,13 @@ impl Canvas<'_, '_> {
         let (width, height) = (even(area.width, TILE.0), even(area.height, TILE.1));
         // A strip is written only once the next has read its edge.
         let mut waiting = Vec::new();
-        for strip in area.tiles(area.width, (STRIP / area.width).next_multiple_of(height).max(height)) {
+        for strip in
+            area.tiles(area.width, (STRIP / area.width).next_multiple_of(height).max(height))
+        {
             let (camera, tiles) = (self.camera(), Vec::from_iter(strip.tiles(width, height)));
             let finish = |tile| Ok((tile, self.finished(tile, piece(&camera, tile)?)));
-            let done: Result<_, EffectError> = tiles.into_par_iter().with_max_len(1).map(finish).collect();
+            let done: Result<_, EffectError> =
+                tiles.into_par_iter().with_max_len(1).map(finish).collect();
             self.write(&std::mem::replace(&mut waiting, done?));
         }
         self.write(&waiting);
@@ -64,7 +67,9 @@ impl Canvas<'_, '_> {
             true => overlay.over(&self.camera().read(area)),
             false => overlay.colour,
         };
-        for (plane, glow) in picture.planes.iter_mut().zip(glow.iter().flat_map(|glow| &glow.planes)) {
+        for (plane, glow) in
+            picture.planes.iter_mut().zip(glow.iter().flat_map(|glow| &glow.planes))
+        {
             plane.combine([glow], |value, [glow]| value + glow);
         }
         Cutout::opaque(picture)
@@ -76,10 +81,13 @@ impl Canvas<'_, '_> {
             Self::InPlace(frame) => (frame, false),
             Self::Foreground { out, .. } => (out, true),
         };
-        let mattes: Vec<_> = pieces.iter().map(|(_, piece)| has_alpha.then(|| piece.matte())).collect();
+        let mattes: Vec<_> =
+            pieces.iter().map(|(_, piece)| has_alpha.then(|| piece.matte())).collect();
         frame.for_each_band(all.rows(), |band| {
             let rows = band.bounds;
-            for ((area, piece), matte) in pieces.iter().zip(&mattes).filter(|((area, _), _)| area.overlaps(rows)) {
+            for ((area, piece), matte) in
+                pieces.iter().zip(&mattes).filter(|((area, _), _)| area.overlaps(rows))
+            {
                 band.write(*area, &piece.colour);
                 matte.iter().for_each(|matte| band.write_alpha(*area, matte));
             }

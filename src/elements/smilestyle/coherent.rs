@@ -44,12 +44,23 @@ impl<'a> Coherent<'a> {
     }
 
     /// The look of each of `areas`, the largest first. All are measured before any is painted.
-    pub fn looks(&self, camera: &Frame, areas: &[Rect], history: &mut History) -> Result<Vec<(Rect, Look)>, EffectError> {
+    pub fn looks(
+        &self,
+        camera: &Frame,
+        areas: &[Rect],
+        history: &mut History,
+    ) -> Result<Vec<(Rect, Look)>, EffectError> {
         let Options { transfer, time, hold, .. } = self.options;
         let style = history.style.as_ref().map(|style| {
             let source = Source::of(&style.cutout);
             let mode = self.settings.style_mode.into();
-            history.style_filter.update(&source.in_working_values(transfer), style.serial, mode, time, hold)
+            history.style_filter.update(
+                &source.in_working_values(transfer),
+                style.serial,
+                mode,
+                time,
+                hold,
+            )
         });
         let reference = match style {
             Some(style) => Reference::Style(style),
@@ -65,7 +76,9 @@ impl<'a> Coherent<'a> {
         let real = real.within(shot.picture);
 
         let mut looks = Vec::new();
-        for (area, memory) in history.overlays.follow(areas, |memory| memory.is_worth_keeping(self.settings, time)) {
+        for (area, memory) in
+            history.overlays.follow(areas, |memory| memory.is_worth_keeping(self.settings, time))
+        {
             // A style leaves the bars alone. An overlay that is laid over them is still overlay.
             let spares_bars = style.is_some() && self.outline == Outline::Composited;
             let shown = if spares_bars { area.intersection(shot.picture) } else { *area };
@@ -92,7 +105,8 @@ impl<'a> Coherent<'a> {
         canvas.paint_in_tiles(area, |camera, tile| {
             let content = self.content(camera, look.area, scope);
             let real = Source::new(camera.bounds, |area| Cutout::opaque(camera.read(area)));
-            let restyled = look.apply([&content, &real], self.outline, tile, self.options.network)?;
+            let restyled =
+                look.apply([&content, &real], self.outline, tile, self.options.network)?;
             Ok(self.overlay.piece(camera, tile, restyled, self.settings.output))
         })
     }

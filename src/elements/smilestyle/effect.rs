@@ -67,14 +67,17 @@ impl Restyling {
         match (&overlay, paper::options(&settings, &mut self.networks)?) {
             _ if settings.output == Output::Matte => show_matte(canvas, overlay.as_ref())?,
             (None, _) => {
-                history.overlays.follow(&[], |memory| memory.is_worth_keeping(&settings, moment.time));
+                history
+                    .overlays
+                    .follow(&[], |memory| memory.is_worth_keeping(&settings, moment.time));
             }
             (Some(overlay), Some(options)) => {
                 paper::paint(canvas, (overlay, areas), (&settings, options), history)?;
             }
             (Some(overlay), None) => {
                 let network = self.networks.compact()?;
-                let coherent = Coherent::new(overlay, &settings, network, (frame, transfer), moment)?;
+                let coherent =
+                    Coherent::new(overlay, &settings, network, (frame, transfer), moment)?;
                 let looks = coherent.looks(&camera, areas, history)?;
                 self.tone = looks.first().map_or(self.tone, |(_, look)| (look.tone, transfer));
                 looks.iter().try_for_each(|(area, look)| coherent.paint(canvas, *area, look))?;
@@ -82,7 +85,8 @@ impl Restyling {
         }
 
         let report = history.overlays.first().and_then(|memory| memory.coherent.report());
-        let stats = stats(areas.len(), change, report.filter(|_| settings.method == Method::Coherent));
+        let stats =
+            stats(areas.len(), change, report.filter(|_| settings.method == Method::Coherent));
         Ok(Box::new(move || stats.clone()))
     }
 }
@@ -97,7 +101,12 @@ impl Effect for Restyling {
         self.paint(&mut Canvas::InPlace(frame), inputs)
     }
 
-    fn foreground(&mut self, camera: &Frame, out: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
+    fn foreground(
+        &mut self,
+        camera: &Frame,
+        out: &mut FrameMut,
+        inputs: &Inputs,
+    ) -> Result<Stats, EffectError> {
         self.paint(&mut Canvas::Foreground { camera, out }, inputs)
     }
 
@@ -115,8 +124,11 @@ impl Effect for Restyling {
     fn finish(&mut self) -> Result<(), EffectError> {
         let settings = lock(&self.settings).clone();
         settings.check_lut()?;
-        let (Some(path), (tone, transfer)) = (settings.lut_location, self.tone) else { return Ok(()) };
-        std::fs::write(&path, tone.to_cube(transfer)).map_err(|error| EffectError::Write(path, error))
+        let (Some(path), (tone, transfer)) = (settings.lut_location, self.tone) else {
+            return Ok(());
+        };
+        std::fs::write(&path, tone.to_cube(transfer))
+            .map_err(|error| EffectError::Write(path, error))
     }
 }
 
@@ -124,7 +136,12 @@ fn show_matte(canvas: &mut Canvas, overlay: Option<&Overlay>) -> Result<(), Effe
     canvas.paint_in_tiles(canvas.camera().bounds, |camera, tile: Rect| {
         let mut grey = Plane::filled(tile.width, tile.height, 0.0);
         if let Some(overlay) = overlay {
-            for part in overlay.areas.iter().map(|area| area.intersection(tile)).filter(|part| !part.is_empty()) {
+            for part in overlay
+                .areas
+                .iter()
+                .map(|area| area.intersection(tile))
+                .filter(|part| !part.is_empty())
+            {
                 grey.paste(tile, &overlay.read(camera, part).matte(), part);
             }
         }

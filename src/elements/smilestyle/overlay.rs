@@ -77,7 +77,8 @@ impl<'a> Overlay<'a> {
         };
         overlay.areas = disjoint(parts.iter().map(|part| part.grown(margin, GRID, frame.bounds)));
         if let Source::Finished(render, Some(tolerance)) = &overlay.source {
-            let matte = |area: &Rect| tolerance.matte(&frame.read(*area), &render.read(*area).colour);
+            let matte =
+                |area: &Rect| tolerance.matte(&frame.read(*area), &render.read(*area).colour);
             overlay.mattes = overlay.areas.iter().map(matte).collect();
         }
         Some(overlay)

@@ -11,9 +11,16 @@ use crate::restyle::paper::{self, ColourMethod, FeatureMethod, Options};
 use crate::restyle::{Reference, Scope};
 
 /// Returns `None` for the default method, which is not the paper's.
-pub fn options<'a>(settings: &Settings, networks: &'a mut Networks) -> Result<Option<Options<'a>>, EffectError> {
+pub fn options<'a>(
+    settings: &Settings,
+    networks: &'a mut Networks,
+) -> Result<Option<Options<'a>>, EffectError> {
     let features = |networks: &'a mut Networks, method| {
-        Ok::<_, EffectError>(paper::Method::Features(networks.vgg(settings.model)?, method, settings.feedback()))
+        Ok::<_, EffectError>(paper::Method::Features(
+            networks.vgg(settings.model)?,
+            method,
+            settings.feedback(),
+        ))
     };
     let method = match settings.method {
         Method::Coherent => return Ok(None),
@@ -42,7 +49,8 @@ pub fn paint(
         let camera = canvas.camera();
         let mut patch = overlay.patch(&camera, *area, settings.scope());
         let colour = paper::restyle(&mut patch, reference, options, &mut memory.paper)?;
-        let restyled = Cutout { colour, alpha: patch.matte.filter(|_| patch.scope == Scope::Matte) };
+        let restyled =
+            Cutout { colour, alpha: patch.matte.filter(|_| patch.scope == Scope::Matte) };
         let piece = overlay.piece(&camera, *area, restyled, settings.output);
         canvas.paint(*area, piece);
     }

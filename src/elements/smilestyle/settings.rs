@@ -166,7 +166,8 @@ impl Settings {
 
     pub fn amounts(&self) -> Amounts {
         let [strength, tone, shading, blur, detail, grain] =
-            [self.strength, self.tone, self.shading, self.blur, self.detail, self.grain].map(|v| v as f32);
+            [self.strength, self.tone, self.shading, self.blur, self.detail, self.grain]
+                .map(|v| v as f32);
         Amounts { strength, tone, shading, blur, detail, grain }
     }
 
@@ -191,11 +192,17 @@ impl Settings {
 }
 
 /// A value for red, green and blue.
-fn numbers(name: &str, text: &str, range: std::ops::RangeInclusive<f32>) -> Result<[f32; 3], EffectError> {
+fn numbers(
+    name: &str,
+    text: &str,
+    range: std::ops::RangeInclusive<f32>,
+) -> Result<[f32; 3], EffectError> {
     let number = |part: &str| part.trim().parse().ok().filter(|number| range.contains(number));
     let numbers: Option<Vec<f32>> = text.split(',').map(number).collect();
     numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
         let (low, high) = range.into_inner();
-        EffectError::Settings(format!("{name} is \"{text}\", expected three numbers from {low} to {high}, with commas between"))
+        EffectError::Settings(format!(
+            "{name} is \"{text}\", expected three numbers from {low} to {high}, with commas between"
+        ))
     })
 }

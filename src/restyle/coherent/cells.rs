@@ -33,7 +33,7 @@ impl Grid {
     /// Over `area` and a `margin` around it. Cells keep their places in the `frame` as it moves.
     pub fn over(area: Rect, margin: usize, frame: Rect) -> Self {
         let pixels = area.grown(margin, 1, frame).area();
-        let side = (pixels as f32 / crate::maths::tune("cells", MOST_CELLS as f32)).sqrt().ceil().max(1.0) as usize;
+        let side = (pixels as f32 / MOST_CELLS as f32).sqrt().ceil().max(1.0) as usize;
         Self { area: area.grown(margin, side, frame), side }
     }
 

@@ -9,7 +9,7 @@ use super::measure::{ColourMeasurement, LensMeasurement};
 use super::temporal::{Average, Mix, PeakHold};
 use super::tone::{Curves, HighlightLimit, Tone, closeness};
 use super::{Inputs, Options, Outline, Reference};
-use crate::maths::{ramp, tune};
+use crate::maths::ramp;
 
 /// Time constants in seconds. A close counterpart is measured precisely, so it is followed fast.
 const MISMATCH_TIME: f32 = 0.15;
@@ -21,6 +21,8 @@ const SPECTRUM_TIME: f32 = 0.04;
 /// distribution takes many more to judge than its mean does.
 const FEWEST_PIXELS: (f32, f32) = (16.0, 80.0);
 const FEWEST_FOR_CURVES: f32 = 256.0;
+/// Few pixels match by chance, so the mismatch of this many counts twice.
+const CHANCE_PIXELS: f32 = 400.0;
 
 #[derive(Clone, Default)]
 pub struct LookFilter {
@@ -67,7 +69,8 @@ impl LookFilter {
     }
 
     pub fn update_colour(&mut self, measured: ColourMeasurement, inputs: &Inputs, elapsed: f32) {
-        let (sufficiency, elapsed) = (ramp(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1), elapsed * inputs.pace());
+        let (sufficiency, elapsed) =
+            (ramp(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1), elapsed * inputs.pace());
         let is_large = measured.pixels > FEWEST_FOR_CURVES || inputs.takes_style_in_full();
         if let Some(fit) = &measured.fit {
             let (curves, weight) = match inputs.takes_style_in_full() {
@@ -75,8 +78,13 @@ impl LookFilter {
                 false => (fit.shrunk(), measured.closeness().powi(4) + 1e-9),
             };
             if is_large {
-                self.mismatch.update((fit.mismatch * (1.0 + tune("few", 400.0) / measured.pixels)).min(2.0), 1.0, elapsed, MISMATCH_TIME);
-                self.curves.update(curves, weight, elapsed, tune("ct", CURVES_TIME));
+                self.mismatch.update(
+                    (fit.mismatch * (1.0 + CHANCE_PIXELS / measured.pixels)).min(2.0),
+                    1.0,
+                    elapsed,
+                    MISMATCH_TIME,
+                );
+                self.curves.update(curves, weight, elapsed, CURVES_TIME);
                 self.significance.update(fit.significance, 1.0, elapsed, MISMATCH_TIME);
             }
         }
@@ -87,9 +95,9 @@ impl LookFilter {
 
     pub fn update_lens(&mut self, measured: LensMeasurement, inputs: &Inputs, elapsed: f32) {
         let elapsed = elapsed * inputs.pace();
-        self.softness.update(measured.softness, 1.0, elapsed, tune("et", EDGES_TIME));
+        self.softness.update(measured.softness, 1.0, elapsed, EDGES_TIME);
         if let Some((posterior, evidence)) = measured.posterior {
-            self.posterior.update(posterior, 1.0, elapsed, tune("spt", SPECTRUM_TIME));
+            self.posterior.update(posterior, 1.0, elapsed, SPECTRUM_TIME);
             self.spectral_evidence.update(evidence, 1.0, elapsed, EDGES_TIME);
         }
     }
@@ -110,7 +118,6 @@ impl LookFilter {
     /// `strength` is the share of the whole match to apply.
     pub fn look(&self, inputs: &Inputs, extent: Extent, options: &Options, strength: f32) -> Look {
         let amounts = options.amounts;
- if tune("dbg",0.0)>0.0 && amounts.shading>0.0 { let s=self.softness.get(); eprintln!("DBG {} {} {} {} {} {} {} {}", self.mismatch().min(9.0), self.held_closeness.get(), s[0].median.mean, s[0].lacking_in(s[1]).mean, self.counterpart.confidence(), self.significance.get(), self.spectral_evidence.get(), extent.pixels); } //DBG
         let blur = strength * amounts.blur;
         let (lens, edge) = match options.blur_size.map(Softness::round) {
             Some(softness) => (Lens::gaussian(softness, blur), softness),
@@ -125,7 +132,8 @@ impl LookFilter {
             _ if inputs.takes_style_in_full() => (1.0, strength),
             _ => (self.held_closeness.get(), strength),
         };
-        let full = Tone { lighting, curves: self.curves.get(), closeness, amount, ..Tone::default() };
+        let full =
+            Tone { lighting, curves: self.curves.get(), closeness, amount, ..Tone::default() };
         let tone = Tone { amount: amount * amounts.tone, trim: options.trim, ..full };
 
         let through_lens = lens.gain_on(&self.own_noise.fresh.weights(0));

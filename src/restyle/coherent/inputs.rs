@@ -89,7 +89,9 @@ impl Inputs<'_> {
         };
         let place = [share(x, picture.x, picture.width), share(y, picture.y, picture.height)];
         match (self.reference, self.outline) {
-            (Reference::Style(style), Outline::Composited) => style.shot.light.relative_to(self.shot.light),
+            (Reference::Style(style), Outline::Composited) => {
+                style.shot.light.relative_to(self.shot.light)
+            }
             (Reference::Style(style), Outline::Keyed) => style.shot.light.at([0.0; 2]),
             // The shot has been through its own light already.
             (_, Outline::Composited) => Light::default(),

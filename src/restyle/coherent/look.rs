@@ -1,5 +1,6 @@
 //! All that is done to one overlay in one frame, applied a tile at a time.
 
+use super::Source;
 use super::counterpart::Shading;
 use super::grain::Noise;
 use super::lens::Lens;
@@ -7,7 +8,6 @@ use super::network::{CompactNetwork, Detail};
 use super::source::{from_working_values, to_working_values};
 use super::tone::Tone;
 use super::wrap::LightWrap;
-use super::Source;
 use crate::nn::EngineError;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Rect};
@@ -82,7 +82,8 @@ impl Look {
     pub(super) fn lit(&self, mut overlay: Cutout, area: Rect, outline: Outline) -> Cutout {
         if self.lens.radius() > 0 {
             let unkeyed = overlay.alpha.take_if(|_| outline == Outline::Composited);
-            overlay = Cutout { colour: self.lens.apply(&overlay), alpha: overlay.alpha.or(unkeyed) };
+            overlay =
+                Cutout { colour: self.lens.apply(&overlay), alpha: overlay.alpha.or(unkeyed) };
         }
         let shading = self.shading.as_ref().map(|shading| shading.over(area));
         self.tone.apply(&mut overlay.colour, shading.as_ref());

@@ -3,17 +3,21 @@
 use super::cells::{Extent, Grid};
 use super::counterpart::{Counterpart, RING};
 use super::filter::LookFilter;
-use super::lens::{Lens, Posterior, EdgeProfile, Spectrum};
+use super::lens::{EdgeProfile, Lens, Posterior, Spectrum};
 use super::tone::{ColourSamples, CurveFit, HighlightLimit, closeness};
 use super::{Inputs, Reference, Source};
-use crate::maths::{ramp, tune};
+use crate::maths::ramp;
 use crate::picture::{Cutout, Plane, Rect};
 
 /// The windows of 64x64 in which edges are sought: around the overlay, and in it.
 pub const SHOT_WINDOWS: usize = 20;
 const OVERLAY_WINDOWS: usize = 9;
+/// The contrast that an overlay's outline counts as. A flat render shows its focus nowhere else.
+const OUTLINE_CONTRAST: f32 = 0.15;
 /// Edges this many pixels beyond the overlay count for a quarter, since focus varies with depth.
 const NEIGHBOURHOOD: f32 = 48.0;
+/// Edges are sought this many times as far out.
+const SEARCH: f32 = 1.7;
 
 /// The overlay and the camera as cells, which every frame needs, if only to place the shading.
 pub struct Cells {
@@ -53,8 +57,10 @@ impl ColourMeasurement {
     pub fn of(inputs: &Inputs, cells: &Cells, lens: &Lens, known: &LookFilter) -> Self {
         let Cells { grid, extent, .. } = *cells;
         let lens = lens.downsampled(grid.side);
-        let overlay = Cutout { colour: lens.apply(&cells.overlay), alpha: cells.overlay.alpha.clone() };
-        let nothing = Self { pixels: extent.pixels, fit: None, highlights: None, counterpart: None };
+        let overlay =
+            Cutout { colour: lens.apply(&cells.overlay), alpha: cells.overlay.alpha.clone() };
+        let nothing =
+            Self { pixels: extent.pixels, fit: None, highlights: None, counterpart: None };
         let own = || ColourSamples::of(&overlay, grid.side);
         match inputs.reference {
             // What surrounds an overlay says nothing about its colours.
@@ -70,13 +76,19 @@ impl ColourMeasurement {
                     let (own, real) = (own()?, ColourSamples::of(&beneath, grid.side)?);
                     let highlights = HighlightLimit::between(&own, &real);
                     let real = highlights
-                        .reject(&beneath, tune("rej", 0.0) as usize)
+                        .reject(&beneath, 0)
                         .map_or(Some(real), |rest| ColourSamples::of(&rest, grid.side))?;
                     Some((CurveFit::between(&own, &real), highlights))
                 };
                 let counterpart = || {
                     let lighting = inputs.lighting(extent);
-                    Counterpart::measure([&overlay, &camera], grid, extent, lighting, &known.counterpart)
+                    Counterpart::measure(
+                        [&overlay, &camera],
+                        grid,
+                        extent,
+                        lighting,
+                        &known.counterpart,
+                    )
                 };
                 // While the curves do all the work, nothing else is needed.
                 let is_needed = !known.is_settled_on_curves();
@@ -99,7 +111,8 @@ impl LensMeasurement {
                 Reference::Style(style) => style.softness,
                 _ => softness_near(inputs.camera, extent),
             };
-            let of_overlay = || EdgeProfile::measure(inputs.overlay, OVERLAY_WINDOWS, tune("ol", 0.15), |_| 1.0);
+            let of_overlay =
+                || EdgeProfile::measure(inputs.overlay, OVERLAY_WINDOWS, OUTLINE_CONTRAST, |_| 1.0);
             <[EdgeProfile; 2]>::from(rayon::join(of_shot, of_overlay))
         };
         let spectra = || {
@@ -116,7 +129,10 @@ impl LensMeasurement {
                 [&known.own_noise, &inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
             let evidence = real.evidence(&noise);
             let from_edges = softness[0].lacking_in(softness[1]).mean.sqrt();
-            (Posterior::fit((&own, own_noise), (&real, noise), known.mismatch(), from_edges), evidence)
+            (
+                Posterior::fit((&own, own_noise), (&real, noise), known.mismatch(), from_edges),
+                evidence,
+            )
         });
         Self { softness, posterior }
     }
@@ -129,7 +145,7 @@ impl LensMeasurement {
 fn softness_near(camera: &Source, extent: Extent) -> EdgeProfile {
     let radii = extent.sides.map(|side| 0.6 * side + NEIGHBOURHOOD);
     let span = |axis: usize| {
-        let [low, high] = [-1.0, 1.0].map(|side| extent.centre[axis] + side * tune("nb", 1.7) * radii[axis]);
+        let [low, high] = [-1.0, 1.0].map(|side| extent.centre[axis] + side * SEARCH * radii[axis]);
         low as usize / 16 * 16..(high as usize).next_multiple_of(16)
     };
     let around = camera.within(Rect::spanning(span(0), span(1)));
@@ -145,7 +161,8 @@ pub fn difference(inputs: &Inputs) -> f32 {
     for window in inputs.overlay.windows((24, 12), 24) {
         let (camera, matte) = (inputs.camera.read(window.area).colour, window.cutout.matte());
         for (own, real) in window.cutout.colour.planes.iter().zip(&camera.planes) {
-            squares += Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
+            squares +=
+                Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
             pixels += matte.sum();
         }
     }

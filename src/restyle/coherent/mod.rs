@@ -87,7 +87,8 @@ impl Matcher {
                 self.update_features(network, inputs, &full, options, elapsed)?;
             }
             let tone = options.amounts.tone;
-            look.detail = self.features.change.clone().map(|change| Detail { change, amount, tone });
+            look.detail =
+                self.features.change.clone().map(|change| Detail { change, amount, tone });
         }
         Ok(look)
     }

@@ -43,7 +43,10 @@ pub(super) fn windows(source: &Source) -> Vec<Window> {
 }
 
 /// The moments of the features in all of `windows`, unless no pixel counts.
-pub(super) fn features(network: &dyn CompactNetwork, windows: &[Window]) -> Result<Option<Moments>, EngineError> {
+pub(super) fn features(
+    network: &dyn CompactNetwork,
+    windows: &[Window],
+) -> Result<Option<Moments>, EngineError> {
     let mut parts = Vec::new();
     for sample in windows.iter().map(Window::sample).filter(|sample| sample.pixels >= 16.0) {
         parts.push((network.moments(sample)?, sample.pixels));
@@ -77,7 +80,8 @@ impl FeatureFilter {
         let change = change_between(content, &target);
         self.age += elapsed;
         let rate = (1.0 - (-elapsed / TRANSFORM_TIME).exp()).max(elapsed / self.age);
-        self.change = Some(self.change.as_ref().unwrap_or(&change).mix(&change, rate * (1.0 - alpha_f)));
+        self.change =
+            Some(self.change.as_ref().unwrap_or(&change).mix(&change, rate * (1.0 - alpha_f)));
         self.target = Some(target);
     }
 }
@@ -110,7 +114,8 @@ impl Detail {
     ) -> Result<(), EngineError> {
         let mut filmed = extended(overlay);
         add_grain(&mut filmed);
-        let (residual, amount, tone) = (network.residual(&filmed, &self.change)?, self.amount, self.tone);
+        let (residual, amount, tone) =
+            (network.residual(&filmed, &self.change)?, self.amount, self.tone);
         for (plane, residual) in overlay.colour.planes.iter_mut().zip(&residual.planes) {
             if tone < 1.0 {
                 plane.combine([&residual.blurred(2.0)], |value, [broad]| {

@@ -93,7 +93,11 @@ impl<'a> Source<'a> {
             width,
             height,
         };
-        (0..across * down).into_par_iter().with_min_len(4).map(|index| window(place(index))).collect()
+        (0..across * down)
+            .into_par_iter()
+            .with_min_len(4)
+            .map(|index| window(place(index)))
+            .collect()
     }
 
     /// One pixel for each square of side `factor` in `area`: its mean colour, weighted by alpha.

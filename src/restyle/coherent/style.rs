@@ -53,7 +53,14 @@ pub struct StyleFilter {
 
 impl StyleFilter {
     /// `source` has working values, and `serial` differs from that of any other picture.
-    pub fn update(&mut self, source: &Source, serial: u64, mode: StyleMode, time: f64, hold: bool) -> &MeasuredStyle {
+    pub fn update(
+        &mut self,
+        source: &Source,
+        serial: u64,
+        mode: StyleMode,
+        time: f64,
+        hold: bool,
+    ) -> &MeasuredStyle {
         let measured = match self.measured.take() {
             Some(held) if hold => return &self.measured.insert(held).1,
             Some((last, measured)) if last == serial => {
@@ -83,7 +90,9 @@ impl StyleFilter {
         let colours = ColourSamples::of(&grid.read(&picture), grid.side);
         MeasuredStyle {
             mode,
-            pace: colours.as_ref().map_or(1.0, |colours| self.pace(colours.channels(), &shot, elapsed)),
+            pace: colours
+                .as_ref()
+                .map_or(1.0, |colours| self.pace(colours.channels(), &shot, elapsed)),
             colours,
             softness: EdgeProfile::measure(&picture, SHOT_WINDOWS, 0.0, |_| 1.0),
             spectrum: Spectrum::of(&picture),

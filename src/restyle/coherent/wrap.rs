@@ -24,7 +24,9 @@ impl LightWrap {
     /// Screens the blurred background over `overlay`, which lies at `area`.
     pub(super) fn add(self, overlay: &mut Cutout, camera: &Source, area: Rect) {
         let Some(matte) = overlay.alpha.as_ref().filter(|_| self.amount > 0.0) else { return };
-        for (plane, mut behind) in overlay.colour.planes.iter_mut().zip(camera.read(area).colour.planes) {
+        for (plane, mut behind) in
+            overlay.colour.planes.iter_mut().zip(camera.read(area).colour.planes)
+        {
             behind.combine([matte], |value, [alpha]| value * (1.0 - alpha));
             // At a straight edge, half of the blur lies on the background.
             plane.combine([&behind.blurred(self.sigma)], |value, [spill]| {

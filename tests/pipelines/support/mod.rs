@@ -58,13 +58,17 @@ pub fn world_and_render() -> (Image, Image) {
 /// A real smile, and drawn teeth that owe nothing to it.
 pub fn smile_and_teeth() -> (Image, Image) {
     let open = |name: &str| Image::open(&in_project(name), (1024, 1024));
-    ["samples/astronaut.jpg", "samples/teeth.png"].map(|name| open(name).cropped((290, 130), (320, 240))).into()
+    ["samples/astronaut.jpg", "samples/teeth.png"]
+        .map(|name| open(name).cropped((290, 130), (320, 240)))
+        .into()
 }
 
 /// A drawn can in a transparent frame of this size.
 pub fn can(size: (usize, usize), (left, top): (usize, usize)) -> Image {
     let can = Image::open(&in_project("samples/can.png"), (48, 80));
-    let place = |x: usize, y: usize| Some((x.checked_sub(left).filter(|x| *x < 48)?, y.checked_sub(top).filter(|y| *y < 80)?));
+    let place = |x: usize, y: usize| {
+        Some((x.checked_sub(left).filter(|x| *x < 48)?, y.checked_sub(top).filter(|y| *y < 80)?))
+    };
     Image::from_fn(size, |x, y| place(x, y).map_or([0.0; 3], |(x, y)| can.at(x, y)))
         .with_alpha(|x, y| place(x, y).map_or(0.0, |(x, y)| can.alpha(x, y)))
 }

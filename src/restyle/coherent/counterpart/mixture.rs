@@ -10,7 +10,7 @@ use std::f32::consts::LOG2_E;
 
 use crate::maths::matrix3::{Matrix3, dot};
 use crate::maths::simd::*;
-use crate::maths::tune;
+use crate::maths::{lerp, ramp};
 use crate::picture::{Picture, Plane};
 use crate::restyle::coherent::opponent::Opponent;
 use crate::restyle::coherent::temporal::Mix;
@@ -18,6 +18,10 @@ use crate::restyle::coherent::temporal::Mix;
 /// How far the offset is likely to be from what is expected: the error of the shot's light, and
 /// the difference between a render and the real thing.
 const OFFSET_DEVIATION: Opponent = [0.135, 0.025, 0.03];
+/// The share of that which is left once earlier frames have shown the offset.
+const KNOWN_DEVIATION: f32 = 0.25;
+/// The squared distance from the expected offset, in deviations, that halves the evidence.
+const SURPRISE: f32 = 12.0;
 /// A counterpart is shaded by its surroundings and lit by their bounce, so its colour lies some of
 /// the way to theirs. These are the expected share of the way, its deviation, and its deviation
 /// from pixel to pixel.
@@ -32,7 +36,13 @@ const SHADOW: f32 = 0.3;
 const OUTLIERS: f32 = 3.3;
 /// Neighbouring pixels are alike, so all of them count as this many independent ones.
 const DEGREES_OF_FREEDOM: f32 = 30.0;
+/// A sample counts as its brightness to this power.
+const PURITY: f32 = 0.67;
 const ROUNDS: usize = 4;
+/// The lead in evidence from which a fresh fit begins to take over, and does so in full.
+const RESTART: (f32, f32) = (0.02, 0.15);
+/// Falls in level, within the counterpart, that are surely a gap in it and surely only shading.
+const GAP_DEPTH: (f32, f32) = (0.45, 0.18);
 
 /// Colours in one row each.
 pub struct Samples {
@@ -47,8 +57,8 @@ pub struct Samples {
 
 pub struct Fit {
     pub offset: Opponent,
-    /// The offset that bounce alone would be expected to give.
-    pub usual: Opponent,
+    /// The way from the expected colour to that of the surroundings.
+    pub bounce: Opponent,
     /// The real colours less the expected ones, and how far each belongs to the counterpart.
     pub differences: Picture,
     pub weights: Plane,
@@ -85,81 +95,126 @@ fn powers_of_two<S: Simd>(simd: S, values: &mut [f32]) {
 }
 
 impl Samples {
-    /// `known` is the offset of earlier frames, and `confidence` how sure that is. A fit that starts
-    /// from it keeps to the counterpart when little of it shows. One that starts afresh can put a
-    /// wrong start right. The better of them is returned.
+    /// `known` is the offset of earlier frames, and `confidence` how sure that is.
     pub fn fit(&self, known: Opponent, confidence: f32) -> Fit {
-        let expected = mean(&self.expected, &self.material);
-        // Half of the ring is the model of the surroundings, and the other half is a control.
-        let half = |first: usize| Picture::from_fn(self.ring.len() / 2, 1, |x, _| self.ring[2 * x + first]);
-        let (model, control) = (half(0), half(1));
-        let bounce = minus(model.planes.each_ref().map(Plane::mean), expected);
-        let along_bounce = |share: f32| bounce.map(|part| share * part);
+        let mixture = Mixture::of(self);
+        // A fit that starts from what is known keeps to the counterpart when little of it shows.
+        // One that starts afresh can put a wrong start right.
+        let [fresh, continued] =
+            [0.0, confidence].map(|confidence| mixture.solve(known, confidence));
+        let Solution { offset, shares: mut weights, evidence } =
+            continued.mix(&fresh, ramp(fresh.evidence - continued.evidence, RESTART.0, RESTART.1));
 
-        let usual = along_bounce(tune("b0",BOUNCE[0]));
-        let deviation = Matrix3::covariance([tune("pl", OFFSET_DEVIATION[0]), tune("pw", OFFSET_DEVIATION[1]), OFFSET_DEVIATION[2]], along_bounce(tune("b1",BOUNCE[1])));
-        let material = Matrix3::covariance([tune("sl",0.1),tune("sw",0.0375),tune("stt",0.015)], along_bounce(tune("b2",BOUNCE[2])));
+        let levels = &mixture.differences.planes[0];
+        weights.combine([&self.material, levels], |share, [material, level]| {
+            material * share * ramp(level - offset[0], -GAP_DEPTH.0, -GAP_DEPTH.1)
+        });
+        Fit { offset, bounce: mixture.bounce, differences: mixture.differences, weights, evidence }
+    }
+}
 
-        let mut differences = self.real.clone();
-        for (plane, expected) in differences.planes.iter_mut().zip(&self.expected.planes) {
+/// All that stays the same from one round to the next.
+struct Mixture<'a> {
+    material: &'a Plane,
+    /// The mean of the expected colours, and the way from there to the ring's mean.
+    expected: Opponent,
+    bounce: Opponent,
+    differences: Picture,
+    /// The edges of a real thing are mixed with its shadows, so brighter samples count for more.
+    purity: Plane,
+    /// Half of the ring is the model of the surroundings, and the other half is a control.
+    control: Picture,
+    /// That model's density at the real colours, and at the control's.
+    densities: [Plane; 2],
+}
+
+#[derive(Clone)]
+struct Solution {
+    offset: Opponent,
+    /// The probability that each sample is of the counterpart.
+    shares: Plane,
+    evidence: f32,
+}
+
+impl Mix for Solution {
+    fn mix(&self, other: &Self, t: f32) -> Self {
+        Self {
+            offset: self.offset.mix(&other.offset, t),
+            shares: self.shares.mix(&other.shares, t),
+            evidence: self.evidence.mix(&other.evidence, t),
+        }
+    }
+}
+
+impl<'a> Mixture<'a> {
+    fn of(Samples { real, expected, material, ring }: &'a Samples) -> Self {
+        let [model, control] =
+            [0, 1].map(|first| Picture::from_fn(ring.len() / 2, 1, |x, _| ring[2 * x + first]));
+        let mut differences = real.clone();
+        for (plane, expected) in differences.planes.iter_mut().zip(&expected.planes) {
             plane.combine([expected], |real, [expected]| real - expected);
         }
-        // The edges of a real thing are mixed with its shadows, so brighter pixels are purer.
-        let level = mean(&differences, &self.material)[0];
-        let br = tune("br", 0.67);
-        let mut purity = exponentials(&differences, move |[own, ..]| br * (own - level));
-        purity.combine([&self.material], |purity, [material]| purity * material);
-
-        let surroundings = density(&model, &self.real);
-        let total = self.material.sum() + 1e-9;
-        let around = density(&model, &control);
-        let fit = |confidence: f32| {
-        let prior = usual.mix(&known, confidence);
-        let prior_spread = deviation.scaled((1.0 - tune("mem", 0.75) * confidence).powi(2));
-        let (mut offset, mut spread) = (prior, prior_spread);
-        let mut shares = Plane::filled(0, 0, 0.0);
-        for _ in 0..ROUNDS {
-            shares = responsibilities(&differences, offset, material + spread, &surroundings);
-            let mut weights = purity.clone();
-            weights.combine([&shares], |purity, [share]| purity * share * share);
-            let [before, seen] = [
-                prior_spread.inverse(),
-                material.inverse().scaled(DEGREES_OF_FREEDOM * weights.sum() / total),
-            ];
-            spread = (before + seen).inverse();
-            let step = spread.times(seen.times(minus(mean(&differences, &weights), prior)));
-            offset = [0, 1, 2].map(|axis| prior[axis] + step[axis]);
+        let level = mean(&differences, material)[0];
+        let mut purity = exponentials(&differences, move |[own, ..]| PURITY * (own - level));
+        purity.combine([material], |purity, [material]| purity * material);
+        let expected = mean(expected, material);
+        Self {
+            material,
+            expected,
+            bounce: minus(model.planes.each_ref().map(Plane::mean), expected),
+            differences,
+            purity,
+            densities: [real, &control].map(|colours| density(&model, colours)),
+            control,
         }
+    }
 
-        let found = [0, 1, 2].map(|axis| expected[axis] + offset[axis]);
-        let outside = responsibilities(&control, found, material + spread, &around);
-        let inside = Plane::sum_of([&shares, &self.material], |[a, b]| a * b) as f32 / total;
-        let surprise = dot(minus(offset, usual), deviation.inverse().times(minus(offset, usual)));
-        // Bounce makes a thing less magenta than its surroundings are. Gums and tongues are more so.
-        let flesh = crate::maths::ramp(bounce[2].min(0.0) - offset[2], tune("f0", 0.0), tune("f1", 0.02));
-        (offset, shares, (1.0 - flesh) * (inside - outside.mean()).max(0.0) / (1.0 + (surprise / tune("sur", 12.0)).powi(2)))
+    fn solve(&self, known: Opponent, confidence: f32) -> Solution {
+        let [usual, between_shots, between_pixels] =
+            BOUNCE.map(|share| self.bounce.map(|part| share * part));
+        let unknown = Matrix3::covariance(OFFSET_DEVIATION, between_shots);
+        let material = Matrix3::covariance(MATERIAL_DEVIATION, between_pixels);
+        let prior = usual.mix(&known, confidence);
+        let prior_spread = unknown.scaled(lerp(1.0, KNOWN_DEVIATION, confidence).powi(2));
+
+        let total = self.material.sum() + 1e-9;
+        let shares_at = |offset, spread| {
+            responsibilities(&self.differences, offset, material + spread, &self.densities[0])
         };
-        let (fresh, continued) = (fit(0.0), fit(confidence));
-        let t = crate::maths::ramp(fresh.2 - continued.2, tune("fr0", 0.02), tune("fr1", 0.15));
-        let (offset, shares, evidence) = (continued.0.mix(&fresh.0, t), continued.1.mix(&fresh.1, t), continued.2.mix(&fresh.2, t));
-        let (pw, l0, l1) = (tune("pw2", 0.33), tune("l0", 0.45), tune("l1", 0.18));
-        purity.combine([&shares, &self.material, &differences.planes[0]], |_, [share, material, own]| material * crate::maths::ramp(own - offset[0], -l0, -l1) * share * (1.0 - pw + pw * share));
-        Fit { offset, usual, differences, weights: purity, evidence }
+        let (offset, spread) = (0..ROUNDS).fold((prior, prior_spread), |(offset, spread), _| {
+            let mut weights = shares_at(offset, spread);
+            weights.combine([&self.purity], |share, [purity]| purity * share * share);
+            let precision = material.inverse().scaled(DEGREES_OF_FREEDOM * weights.sum() / total);
+            let spread = (prior_spread.inverse() + precision).inverse();
+            let step =
+                spread.times(precision.times(minus(mean(&self.differences, &weights), prior)));
+            ([0, 1, 2].map(|axis| prior[axis] + step[axis]), spread)
+        });
+
+        let shares = shares_at(offset, spread);
+        let inside = Plane::sum_of([&shares, self.material], |[a, b]| a * b) as f32 / total;
+        let found = [0, 1, 2].map(|axis| self.expected[axis] + offset[axis]);
+        let outside = responsibilities(&self.control, found, material + spread, &self.densities[1]);
+        let surprise = dot(minus(offset, usual), unknown.inverse().times(minus(offset, usual)));
+        // No lamp and no bounce makes a thing more magenta than its surroundings are. Gums and a
+        // tongue are so, though the ring may have little of their colour.
+        let flesh = ramp(self.bounce[2].min(0.0) - offset[2], 0.0, MATERIAL_DEVIATION[2]);
+        let plausibility = (1.0 - flesh) / (1.0 + (surprise / SURPRISE).powi(2));
+        Solution { offset, shares, evidence: (inside - outside.mean()).max(0.0) * plausibility }
     }
 }
 
 /// A kernel density estimate from the colours of the `ring`, at each of `colours`.
 fn density(ring: &Picture, colours: &Picture) -> Plane {
-    let rd = [tune("kl",0.225),tune("kw",0.028),tune("kt",0.012)]; let (sh,out)=(tune("dk",SHADOW),tune("out",OUTLIERS));
-    let scale = 1.0 / (rd.iter().product::<f32>() * ring.width() as f32);
-    let mut sum = Plane::filled(colours.width(), 1, out);
+    let scale = 1.0 / (RING_DEVIATION.iter().product::<f32>() * ring.width() as f32);
+    let mut sum = Plane::filled(colours.width(), 1, OUTLIERS);
     for centre in (0..ring.width()).map(|index| ring.at(index)) {
         let kernel = exponentials(colours, move |colour| {
             let [level, warmth, tint] = minus(colour, centre);
             let gap = [
-                level.max(-sh * level) * rd[0].recip(),
-                warmth * rd[1].recip(),
-                tint * rd[2].recip(),
+                level.max(-SHADOW * level) * RING_DEVIATION[0].recip(),
+                warmth * RING_DEVIATION[1].recip(),
+                tint * RING_DEVIATION[2].recip(),
             ];
             -0.5 * dot(gap, gap)
         });

@@ -5,14 +5,14 @@ mod mixture;
 mod outline;
 mod shading;
 
-pub use self::shading::Shading;
 use self::mixture::{Samples, exponentials, mean, minus};
+pub use self::shading::Shading;
 use self::shading::{Difference, Splats};
 use super::cells::{Extent, Grid};
 use super::opponent::{self, Opponent};
 use super::temporal::{Average, Mix, PeakHold};
 use super::tone::Lighting;
-use crate::maths::{ramp, tune};
+use crate::maths::ramp;
 use crate::picture::{Cutout, Picture, Plane};
 
 /// Added to code values before their logarithm is taken. It is large, since a camera's flare and
@@ -26,9 +26,15 @@ const FEWEST_SAMPLES: usize = 10;
 /// How far a colour may be from the overlay's main material, in level, warmth and tint.
 const MATERIAL_WIDTH: Opponent = [0.2, 0.06, 0.03];
 /// The evidence from which a counterpart begins to count, and at which it is certain.
-const EVIDENCE: (f32, f32) = (0.03, 0.17);
+const EVIDENCE: (f32, f32) = (0.015, 0.1);
+/// The evidence from which its shading is taken in full.
+const SHADING_EVIDENCE: f32 = 0.29;
+/// The agreement of outlines that chance gives, and that of a real thing in the overlay's place.
+const AGREEMENT: (f32, f32) = (0.1, 0.55);
 /// The agreement of outlines from which an overlay begins to lie in a real opening, and surely does.
 const ENCLOSED: (f32, f32) = (0.35, 0.6);
+/// The share of the way to its surroundings' colour that such an overlay goes with no counterpart.
+const UNSEEN_BOUNCE: f32 = 0.28;
 /// Seconds. The offset is what a hidden counterpart leaves behind, so it is a long average.
 /// Shading follows the lips.
 const OFFSET_TIME: f32 = 0.5;
@@ -68,8 +74,9 @@ impl Counterpart {
     ) -> Option<Self> {
         let (matte, real) = (overlay.matte(), opponent::of_picture(&camera.colour, FLOOR));
         let shows = |index: &usize| camera.alpha.as_ref().is_none_or(|alpha| alpha[*index] > 0.99);
-        let reach = ((tune("ring", RING) * extent.size() / grid.side as f32).round() as usize).max(2);
-        let [near, far] = [usize::from(grid.side == 1), reach].map(|reach| matte.box_blurred(reach));
+        let reach = ((RING * extent.size() / grid.side as f32).round() as usize).max(2);
+        let [near, far] =
+            [usize::from(grid.side == 1), reach].map(|reach| matte.box_blurred(reach));
         let cells = || (0..matte.len()).filter(shows);
         let ring: Vec<_> = cells().filter(|&at| far[at] > 1e-4 && near[at] < 0.01).collect();
         let covered = 0.5 * matte.range().1;
@@ -81,7 +88,8 @@ impl Counterpart {
         let (chosen, ring) = (spread_over(&under, MOST_SAMPLES), spread_over(&ring, RING_SAMPLES));
         let gather = |from: &Picture| Picture::from_fn(chosen.len(), 1, |x, _| from.at(chosen[x]));
         let drawn = gather(&overlay.colour);
-        let material = main_material(&drawn, Plane::from_fn(chosen.len(), 1, |x, _| matte[chosen[x]]));
+        let material =
+            main_material(&drawn, Plane::from_fn(chosen.len(), 1, |x, _| matte[chosen[x]]));
         let mut lit = drawn.clone();
         lit.in_runs(&|run| run.map_colours(move |colour| lighting.map(colour, [1.0; 3])));
         let samples = Samples {
@@ -95,14 +103,19 @@ impl Counterpart {
         let agreement = outline::agreement(&matte, &real, (1.0 / grid.side as f32).max(0.6));
         let pixels = (under.len() * grid.side.pow(2)) as f32 / chosen.len() as f32;
         let weighted = chosen.iter().enumerate();
-        let weighted = weighted.map(|(x, &at)| Difference { place: grid.place(at), colour: fit.differences.at(x), material: samples.material[x], weight: fit.weights[x] });
+        let weighted = weighted.map(|(x, &at)| Difference {
+            place: grid.place(at),
+            colour: fit.differences.at(x),
+            material: samples.material[x],
+            weight: fit.weights[x],
+        });
         Some(Self {
             material: mean(&drawn, &samples.material),
             offset: fit.offset,
-            bounce: fit.usual,
+            bounce: fit.bounce.map(|part| UNSEEN_BOUNCE * part),
             enclosure: ramp(agreement, ENCLOSED.0, ENCLOSED.1),
             splats: Splats::of(extent, pixels, weighted),
-            evidence: fit.evidence * ramp(agreement, tune("ag0", 0.1), tune("ag", 0.55)),
+            evidence: fit.evidence * ramp(agreement, AGREEMENT.0, AGREEMENT.1),
         })
     }
 }
@@ -122,14 +135,13 @@ fn main_material(colours: &Picture, alpha: Plane) -> Plane {
     let colours = opponent::of_picture(colours, FLOOR);
     let mut brightness = exponentials(&colours, |[level, ..]| 6.0 * level);
     brightness.combine([&alpha], |brightness, [alpha]| brightness * alpha * alpha);
-    let mw=[tune("ml",0.2),tune("mc",0.06),tune("mc",0.06)/2.0];
     let mut material = Plane::filled(alpha.width(), 1, 1.0);
     for _ in 0..2 {
         material.combine([&brightness], |material, [brightness]| material * brightness);
         let centre = mean(&colours, &material);
         material = exponentials(&colours, move |colour| {
             let gap = minus(colour, centre);
-            -0.5 * (0..3).map(|axis| (gap[axis] / mw[axis]).powi(2)).sum::<f32>()
+            -0.5 * (0..3).map(|axis| (gap[axis] / MATERIAL_WIDTH[axis]).powi(2)).sum::<f32>()
         });
     }
     material.combine([&alpha], |material, [alpha]| material * alpha * alpha);
@@ -145,27 +157,38 @@ impl CounterpartFilter {
     /// `sufficiency` says whether there were enough pixels to measure.
     pub fn update(&mut self, measured: Option<Counterpart>, sufficiency: f32, elapsed: f32) {
         let evidence = sufficiency * measured.as_ref().map_or(0.0, |measured| measured.evidence);
-        self.confidence.update(ramp(evidence, tune("e0", 0.015), tune("e1", 0.1)), elapsed);
-        self.enclosure.update(sufficiency * measured.as_ref().map_or(0.0, |measured| measured.enclosure), elapsed);
+        self.confidence.update(ramp(evidence, EVIDENCE.0, EVIDENCE.1), elapsed);
+        self.enclosure.update(
+            sufficiency * measured.as_ref().map_or(0.0, |measured| measured.enclosure),
+            elapsed,
+        );
         let Some(Counterpart { material, offset, splats, bounce, .. }) = measured else { return };
         self.bounce.update(bounce, 1.0, elapsed, OFFSET_TIME);
         // A glimpse of the counterpart counts for far less than a full view.
         let weight = evidence.powi(4) + 1e-9;
-        self.material.update(material, weight, elapsed, tune("ot",OFFSET_TIME));
-        self.offset.update(offset, weight, elapsed, tune("ot",OFFSET_TIME));
-        let shading = splats.shading(self.offset.get(), ramp(evidence, 0.0, tune("g0", 0.29)));
-        self.shading.update(shading, 1.0, elapsed, tune("st", SHADING_TIME));
+        self.material.update(material, weight, elapsed, OFFSET_TIME);
+        self.offset.update(offset, weight, elapsed, OFFSET_TIME);
+        let shading = splats.shading(self.offset.get(), ramp(evidence, 0.0, SHADING_EVIDENCE));
+        self.shading.update(shading, 1.0, elapsed, SHADING_TIME);
     }
 
     /// The gains that refine `lighting`: for the whole overlay, and on top of that across it.
-    pub fn gains(&self, lighting: Lighting, extent: Extent, shading: f32) -> ([f32; 3], Option<Shading>) {
+    pub fn gains(
+        &self,
+        lighting: Lighting,
+        extent: Extent,
+        shading: f32,
+    ) -> ([f32; 3], Option<Shading>) {
         let confidence = self.confidence();
         let (offset, lit) = (self.offset.get(), lighting.map(self.material.get(), [1.0; 3]));
         // Flare is added after the gain, and a channel that the material lacks says nothing.
-        let direct = move |value: f32| (value.max(0.0).powi(2) - lighting.black.powi(2)).max(0.0).sqrt() + 0.02;
-        let gain = move |c: usize, factor: f32| direct((lit[c] + FLOOR) * factor - FLOOR) / direct(lit[c]);
+        let direct = move |value: f32| {
+            (value.max(0.0).powi(2) - lighting.black.powi(2)).max(0.0).sqrt() + 0.02
+        };
+        let gain =
+            move |c: usize, factor: f32| direct((lit[c] + FLOOR) * factor - FLOOR) / direct(lit[c]);
         // Teeth in a mouth that has none are still lit by way of the lips.
-        let unseen = self.bounce.get().map(|part| tune("un", 1.4) * self.enclosure.get() * part);
+        let unseen = self.bounce.get().map(|part| self.enclosure.get() * part);
         let logs = opponent::to_logs(unseen.mix(&offset, confidence));
         let overall = [0, 1, 2].map(|c| gain(c, logs[c].exp()));
 

@@ -22,6 +22,7 @@ pub fn agreement(matte: &Plane, camera: &Picture, sigma: f32) -> f32 {
     let aligned = Plane::sum_of([&across, &down, energy, cos, sin], |[x, y, energy, cos, sin]| {
         ((x * x - y * y) * cos + 2.0 * x * y * sin) / ((x * x + y * y) * energy + 1e-12).sqrt()
     });
-    let total = Plane::sum_of([&across, &down, energy], |[x, y, energy]| ((x * x + y * y) * energy).sqrt());
+    let total =
+        Plane::sum_of([&across, &down, energy], |[x, y, energy]| ((x * x + y * y) * energy).sqrt());
     (aligned / (total + 1e-6)) as f32
 }

@@ -1,6 +1,6 @@
 //! How the light varies across an overlay. It is held on a grid that moves and grows with it.
 
-use crate::maths::{lerp, tune};
+use crate::maths::lerp;
 use crate::picture::{Picture, Plane, Rect};
 use crate::restyle::coherent::cells::Extent;
 use crate::restyle::coherent::opponent::Opponent;
@@ -8,19 +8,22 @@ use crate::restyle::coherent::opponent::Opponent;
 /// Points of the grid across the overlay's longer side, and across the whole grid.
 const RESOLUTION: f32 = 32.0;
 const POINTS: usize = 41;
-/// The blur of the shading, in points: a sixteenth of the overlay. Any finer would show the old
+/// The blur of the shading, in points: a thirteenth of the overlay. Any finer would show the old
 /// teeth through the new. Where the counterpart is hidden, a wider blur carries its trend on.
-const SIGMAS: [f32; 2] = [2.0, 6.0];
+const SIGMAS: [f32; 2] = [2.5, 6.0];
 /// The density of weight at which each blur counts for half.
-const SCARCE: [f32; 2] = [0.03, 0.01];
+const SCARCE: [f32; 2] = [0.05, 0.01];
 
-/// The most that darkness beneath can count for, as a fall in level.
+/// The share of the darkness beneath that is taken for shadow, and the most of it that counts,
+/// as a fall in level.
+const SHADOW_SHARE: f32 = 0.35;
 const DEEPEST_SHADOW: f32 = 0.7;
 
 /// The point before a place along one axis, and the share of the way to the next.
 fn locate(extent: Extent, axis: usize, place: f32) -> (usize, f32) {
     let last = (POINTS - 1) as f32;
-    let at = (last / 2.0 + (place - extent.centre[axis]) / extent.size() * RESOLUTION).clamp(0.0, last);
+    let at =
+        (last / 2.0 + (place - extent.centre[axis]) / extent.size() * RESOLUTION).clamp(0.0, last);
     let first = (at as usize).min(POINTS - 2);
     (first, at - first as f32)
 }
@@ -58,7 +61,8 @@ impl Splats {
                 }
             }
         }
-        let plane = |part: usize| Plane::from_fn(POINTS, POINTS, |x, y| points[y * POINTS + x][part]);
+        let plane =
+            |part: usize| Plane::from_fn(POINTS, POINTS, |x, y| points[y * POINTS + x][part]);
         let [mut beneath, material] = [4, 5].map(|part| plane(part).blurred(SIGMAS[0]));
         beneath.divide_by(&material);
         Self { sums: [0, 1, 2].map(plane), weights: plane(3), beneath }
@@ -66,26 +70,28 @@ impl Splats {
 
     /// The weighted blur of what `offset` leaves, times `amount`.
     pub fn shading(&self, offset: Opponent, amount: f32) -> [Plane; 3] {
-        let sigmas = [tune("sg", 2.5), SIGMAS[1]];
-        let (eps, dark) = (tune("eps", 0.05), tune("dark", 0.35));
-        let [near, far] = sigmas.map(|sigma| self.weights.blurred(sigma));
+        let [near, far] = SIGMAS.map(|sigma| self.weights.blurred(sigma));
         [0, 1, 2].map(|axis| {
             let mut rest = self.sums[axis].clone();
             rest.combine([&self.weights], |sum, [weight]| sum - weight * offset[axis]);
-            let [mut shading, mut guess] = sigmas.map(|sigma| rest.blurred(sigma));
+            let [mut shading, mut guess] = SIGMAS.map(|sigma| rest.blurred(sigma));
             guess.combine([&far], |sum, [far]| sum / (far + SCARCE[1]));
             if axis == 0 {
                 // Where it is too dark to tell what lies beneath, as in the corners of a mouth,
                 // little light reaches the overlay either.
                 guess.combine([&self.beneath], |trend, [beneath]| {
-                    trend + dark * (beneath - offset[0] - trend).clamp(-DEEPEST_SHADOW, 0.0)
+                    trend + SHADOW_SHARE * (beneath - offset[0] - trend).clamp(-DEEPEST_SHADOW, 0.0)
                 });
             }
-            shading.combine([&near, &guess], |sum, [near, guess]| (sum + eps * guess) / (near + eps));
+            shading.combine([&near, &guess], |sum, [near, guess]| {
+                (sum + SCARCE[0] * guess) / (near + SCARCE[0])
+            });
             // A blur flattens the shading too. Blurring what it leaves puts that back (twicing).
-            rest.combine([&shading, &self.weights], |rest, [shading, weight]| rest - shading * weight);
-            shading.combine([&rest.blurred(sigmas[0]), &near], |shading, [sum, near]| {
-                amount * (shading + sum / (near + eps))
+            rest.combine([&shading, &self.weights], |rest, [shading, weight]| {
+                rest - shading * weight
+            });
+            shading.combine([&rest.blurred(SIGMAS[0]), &near], |shading, [sum, near]| {
+                amount * (shading + sum / (near + SCARCE[0]))
             });
             shading
         })

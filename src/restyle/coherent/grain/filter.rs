@@ -34,14 +34,16 @@ impl GrainFilter {
     pub fn update(&mut self, source: &Source, elapsed: f32) -> Noise {
         let before = std::mem::replace(&mut self.windows, source.windows(WINDOW, WINDOWS));
         let same = |(old, new): (&Window, &Window)| old.cutout.colour == new.cutout.colour;
-        let is_repeat = before.len() == self.windows.len() && before.iter().zip(&self.windows).all(same);
+        let is_repeat =
+            before.len() == self.windows.len() && before.iter().zip(&self.windows).all(same);
         self.repeated = if is_repeat { self.repeated + elapsed } else { 0.0 };
         if is_repeat && self.repeated < LONGEST_REPEAT && !self.recent.is_empty() {
             return self.noise.get();
         }
 
         let spatial = Grain::in_one_frame(&self.windows);
-        let temporal = (elapsed < MEDIAN_TIME).then(|| Grain::between_frames(&before, &self.windows));
+        let temporal =
+            (elapsed < MEDIAN_TIME).then(|| Grain::between_frames(&before, &self.windows));
         let Some((fresh, skipped)) = temporal.flatten() else {
             // One frame cannot tell whether its grain moves, and most grain does.
             let guess = spatial.map(|fresh| Noise { fresh, frozen: Grain::default() });

@@ -56,7 +56,8 @@ impl Grain {
         let first = fit_flat(&blocks, flat);
         let gain = response(first.sizes[0], 2);
         let grain = fit(&blocks, |block| {
-            let expected: f32 = (0..3).map(|c| interpolate(&first.variances[c], block.levels[c])).sum();
+            let expected: f32 =
+                (0..3).map(|c| interpolate(&first.variances[c], block.levels[c])).sum();
             1.0 - ramp(block.energy() / (gain * expected + ROUNDING), 1.8, 3.0)
         });
         let flat = blocks.iter().filter(|block| block.activity <= flat);
@@ -72,7 +73,8 @@ fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<Block>> 
     let block = |(cutout, previous, (x, y)): (&Cutout, Option<PreviousFrame>, (usize, usize))| {
         let place = Rect { x, y, width: OUTER.0, height: OUTER.1 };
         let corners = [x, place.right() - 1].map(|x| [y, place.bottom() - 1].map(|y| (x, y)));
-        let is_outside = |alpha: &Plane| corners.as_flattened().iter().any(|&(x, y)| alpha.row(y)[x] < 0.1);
+        let is_outside =
+            |alpha: &Plane| corners.as_flattened().iter().any(|&(x, y)| alpha.row(y)[x] < 0.1);
         if cutout.alpha.as_ref().is_some_and(is_outside) {
             return None;
         }
@@ -91,9 +93,12 @@ fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<Block>> 
 
 /// From the blocks whose activity is at most `flat`, less any that stand out from them.
 fn fit_flat(blocks: &[Block], flat: f32) -> Grain {
-    let mut quiet: Vec<f32> = blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
+    let mut quiet: Vec<f32> =
+        blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
     let usual = quantile(&mut quiet, 0.6) + ROUNDING;
-    fit(blocks, |block| f32::from(block.activity <= flat) * (1.0 - ramp(block.energy() / usual, 2.5, 4.0)))
+    fit(blocks, |block| {
+        f32::from(block.activity <= flat) * (1.0 - ramp(block.energy() / usual, 2.5, 4.0))
+    })
 }
 
 /// The variance of a second difference over `lag` pixels, for unit grain of this size.

@@ -8,8 +8,8 @@ mod synthesis;
 pub use self::filter::GrainFilter;
 use super::temporal::Mix;
 use crate::maths::ramp;
-use crate::picture::{LUMA, Picture, Rect};
 use crate::picture::filter::gaussian;
+use crate::picture::{LUMA, Picture, Rect};
 
 /// Points on the curve of strength against brightness, from black to white.
 const KNOTS: usize = 5;
@@ -104,7 +104,10 @@ impl Noise {
 
     /// See [`Grain::less`].
     pub fn less(&self, own: &Self, gains: [f32; 3]) -> Self {
-        Self { fresh: self.fresh.less(&own.fresh, gains), frozen: self.frozen.less(&own.frozen, gains) }
+        Self {
+            fresh: self.fresh.less(&own.fresh, gains),
+            frozen: self.frozen.less(&own.frozen, gains),
+        }
     }
 
     /// The high half of `seed` is the user's, and the low half changes with each frame.

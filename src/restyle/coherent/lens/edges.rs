@@ -8,7 +8,8 @@ use std::f32::consts::PI;
 
 use rayon::prelude::*;
 
-use crate::maths::{ramp, tune};
+use crate::maths::matrix3::Matrix3;
+use crate::maths::ramp;
 use crate::restyle::coherent::source::{Source, Window};
 use crate::restyle::coherent::temporal::Mix;
 use crate::restyle::histogram::Histogram;
@@ -29,6 +30,15 @@ const FAINT: f32 = 0.008;
 /// Pixels at the side of a window that the blurs cannot be trusted in.
 const MARGIN: usize = 5;
 const DIRECTIONS: usize = 6;
+/// Things differ in softness by direction too, so the lens is presumed round with this weight.
+const ROUNDNESS: f32 = 0.05;
+/// The share of the edges that are softer than the sharpest ones.
+const SHARPEST: f32 = 0.85;
+/// The variances, in square pixels, of a render's own anti-aliasing, and of any picture in focus.
+const ANTI_ALIASING: f32 = 0.27;
+const IN_FOCUS: f32 = 0.5;
+/// Two measurements of one lens differ by up to this factor, and the root of their gap is large.
+const TOLERANCE: f32 = 1.15;
 
 /// The covariance of a Gaussian point-spread function, in square pixels. Along an angle a, its
 /// variance is `mean + skew[0] * cos 2a + skew[1] * sin 2a`.
@@ -61,7 +71,10 @@ pub struct EdgeProfile {
 
 impl Mix for EdgeProfile {
     fn mix(&self, other: &Self, t: f32) -> Self {
-        Self { median: self.median.mix(&other.median, t), sharpest: self.sharpest.mix(&other.sharpest, t) }
+        Self {
+            median: self.median.mix(&other.median, t),
+            sharpest: self.sharpest.mix(&other.sharpest, t),
+        }
     }
 }
 
@@ -69,9 +82,15 @@ impl EdgeProfile {
     /// Reads at most `count` windows of 64x64. `nearness` weighs each place in the frame.
     /// The outline of the source's alpha counts as an edge whose contrast is `outline`.
     /// A picture with no edges counts as sharp: a clear sky is not out of focus.
-    pub fn measure(source: &Source, count: usize, outline: f32, nearness: impl Fn([f32; 2]) -> f32 + Sync) -> Self {
+    pub fn measure(
+        source: &Source,
+        count: usize,
+        outline: f32,
+        nearness: impl Fn([f32; 2]) -> f32 + Sync,
+    ) -> Self {
         let windows = source.windows((64, 64), count);
-        let edges: Vec<_> = windows.par_iter().flat_map_iter(|one| edges(one, outline, &nearness)).collect();
+        let edges: Vec<_> =
+            windows.par_iter().flat_map_iter(|one| edges(one, outline, &nearness)).collect();
 
         // A ridge regression of each direction's median on 1, cos 2a and sin 2a.
         let (mut normal, mut sums) = ([[0.0; 3]; 3], [0.0; 3]);
@@ -82,30 +101,29 @@ impl EdgeProfile {
                 (edge.ratio, edge.weight * alignment.powi(6))
             });
             let weight = weighted.clone().map(|(_, weight)| weight).sum::<f32>().sqrt();
-            let variance = variance_at(tune("eq", 0.5), weighted);
+            let variance = variance_at(0.5, weighted);
             let terms = [1.0, cos, sin];
             for i in 0..3 {
                 sums[i] += weight * terms[i] * variance;
                 (0..3).for_each(|j| normal[i][j] += weight * terms[i] * terms[j]);
             }
         }
-        // Things differ in softness by direction too, so the lens is presumed to be nearly round.
-        let ridge = tune("ani", 0.12) * normal[0][0];
+        let ridge = ROUNDNESS * normal[0][0];
         (0..3).for_each(|i| normal[i][i] += 1e-9 + if i > 0 { ridge } else { 0.0 });
-        let [mean, a, b] = crate::maths::matrix3::Matrix3(normal).inverse().times(sums);
+        let [mean, a, b] = Matrix3(normal).inverse().times(sums);
 
-        let sharpest = variance_at(tune("oq", 0.85), edges.iter().map(|edge| (edge.ratio, edge.weight)));
-        let measured = Self { median: Softness { mean, skew: [a, b] }, sharpest: sharpest.max(0.0) };
+        let sharpest = variance_at(SHARPEST, edges.iter().map(|edge| (edge.ratio, edge.weight)));
+        let measured =
+            Self { median: Softness { mean, skew: [a, b] }, sharpest: sharpest.max(0.0) };
         let pixels = edges.iter().map(|edge| edge.weight).sum::<f32>() / FAINT.powi(3);
         Self::default().mix(&measured, ramp(pixels, 5.0, 40.0))
     }
 
     /// The blur that an overlay with these edges lacks.
     pub fn lacking_in(self, overlay: Self) -> Softness {
-        // Two measurements of one lens never quite agree, and the root of their gap is large.
-        let present = tune("om", 1.15) * overlay.sharpest / self.sharpest.max(tune("o1", 0.5));
+        let present = TOLERANCE * overlay.sharpest / self.sharpest.max(IN_FOCUS);
         let Softness { mean, skew } = self.median;
-        let mean = mean - tune("off", 0.15);
+        let mean = mean - ANTI_ALIASING;
         // No direction's variance can be negative.
         let length = skew[0].hypot(skew[1]).max(1e-9);
         let [along, across] = [mean + length, mean - length].map(|variance| variance.max(0.0));
@@ -123,7 +141,8 @@ impl Softness {
 /// That of the edge that a share `rank` of the weight is softer than, from ratios and weights.
 fn variance_at(rank: f32, edges: impl Iterator<Item = (f32, f32)>) -> f32 {
     let span = RATIOS.1 - RATIOS.0;
-    let histogram = Histogram::<128>::of(edges.map(|(ratio, weight)| ((ratio - RATIOS.0) / span, weight)));
+    let histogram =
+        Histogram::<128>::of(edges.map(|(ratio, weight)| ((ratio - RATIOS.0) / span, weight)));
     let ratio = RATIOS.0 + span * histogram.quantile(rank);
     let square = (ratio * ratio).max(1.01);
     ((COARSE * COARSE - square * FINE * FINE) / (square - 1.0) - DIFFERENCE_VARIANCE).min(SOFTEST)
@@ -139,8 +158,9 @@ fn edges(window: &Window, outline: f32, nearness: &impl Fn([f32; 2]) -> f32) -> 
     let known = window.cutout.alpha.clone().filter(|alpha| alpha.range().0 < 1.0);
     known.iter().for_each(|known| luma.combine([known], |luma, [alpha]| luma * alpha));
     let [(fine, _), (coarse, coverage)] = [FINE, COARSE].map(|sigma| {
-        let (mut blurred, coverage) = (luma.blurred(sigma), known.as_ref().map(|known| known.blurred(sigma)));
-        for coverage in coverage.iter() {
+        let (mut blurred, coverage) =
+            (luma.blurred(sigma), known.as_ref().map(|known| known.blurred(sigma)));
+        if let Some(coverage) = &coverage {
             blurred.combine([coverage], |sum, [alpha]| sum / (alpha + 1e-6) + outline * alpha);
         }
         (blurred, coverage)
@@ -191,7 +211,9 @@ mod tests {
         for _ in 0..12 {
             let (sigma, contrast) = (rng.random_range(0.8..3.0), rng.random_range(0.3..0.8));
             let (mut plane, noise) = (discs.blurred(sigma), rng.random_range(0.0..0.05));
-            plane.iter_mut().for_each(|v| *v = 0.1 + contrast * *v + noise * (rng.random::<f32>() - 0.5));
+            plane
+                .iter_mut()
+                .for_each(|v| *v = 0.1 + contrast * *v + noise * (rng.random::<f32>() - 0.5));
             let cutout = Cutout::opaque(Picture::from_planes(|_| plane.clone()));
             let found = EdgeProfile::measure(&Source::of(&cutout), 16, 0.0, |_| 1.0).median;
             assert!((found.mean.sqrt() / sigma - 1.0).abs() < 0.15, "{found:?} for {sigma}");

@@ -11,7 +11,6 @@ pub use self::posterior::Posterior;
 pub use self::shape::Shape;
 pub use self::spectrum::Spectrum;
 use super::temporal::Mix;
-use crate::maths::tune;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// Weights fainter than this would cost time and change nothing.
@@ -94,7 +93,9 @@ impl Lens {
         };
         for (x, y, weight) in self.taps() {
             for (row, down) in shares(y) {
-                shares(x).for_each(|(column, across)| kernel.row_mut(row)[column] += weight * down * across);
+                shares(x).for_each(|(column, across)| {
+                    kernel.row_mut(row)[column] += weight * down * across
+                });
             }
         }
         Self::new(kernel)
@@ -118,11 +119,7 @@ impl Lens {
     /// Blurs a matte's edge inwards only, so that the background keeps its bits.
     pub fn soften(&self, mut matte: Plane) -> Plane {
         if self.radius() > 0 && matte.range().0 < 1.0 {
- let k = tune("soft", 1.1);
-            // Steeper than the blur, to start nearer zero, but never so that a thin line is lost.
-            matte.combine([&matte.convolved(&self.kernel)], |alpha, [blurred]| {
-                (alpha - k * (alpha - blurred)).max(0.7 * blurred).min(alpha).max(0.0)
-            });
+            matte.combine([&matte.convolved(&self.kernel)], |alpha, [blurred]| blurred.min(alpha));
         }
         matte
     }

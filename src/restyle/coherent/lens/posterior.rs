@@ -12,8 +12,8 @@ use super::fourier::{FOURIER, TILE};
 use super::shape::{SIDE, Shape};
 use super::{Lens, Spectrum};
 use crate::maths::buffer::LINE;
-use crate::maths::{lerp, ramp, tune};
 use crate::maths::simd::*;
+use crate::maths::{lerp, ramp};
 use crate::picture::Plane;
 use crate::restyle::coherent::temporal::Mix;
 
@@ -21,6 +21,10 @@ use crate::restyle::coherent::temporal::Mix;
 const NUISANCES: usize = 6;
 /// How many independent measurements a spectrum counts as.
 const DEGREES_OF_FREEDOM: f32 = 30.0;
+/// The mismatch up to which two pictures have the same content, and from which they have not.
+const MISMATCH: (f32, f32) = (0.45, 1.0);
+/// How far off a width that is read from edges may be, in pixels.
+const EDGE_ERROR: f32 = 0.4;
 
 struct Candidates {
     shapes: Vec<(Shape, f32)>,
@@ -66,8 +70,13 @@ struct Observation {
 impl Posterior {
     /// Each spectrum comes with that of its grain. The greater the `mismatch` of their contents, the
     /// nearer the lens is kept to the standard deviation that was read `from_edges`.
-    pub fn fit(own: (&Spectrum, Spectrum), seen: (&Spectrum, Spectrum), mismatch: f32, from_edges: f32) -> Self {
-        let unlike = ramp(mismatch, tune("u0", 0.45), tune("u1", 1.0));
+    pub fn fit(
+        own: (&Spectrum, Spectrum),
+        seen: (&Spectrum, Spectrum),
+        mismatch: f32,
+        from_edges: f32,
+    ) -> Self {
+        let unlike = ramp(mismatch, MISMATCH.0, MISMATCH.1);
         let bands = &FOURIER.bands;
         let signal = |(total, noise): &(&Spectrum, Spectrum), band: usize| {
             (total.0[band] - noise.0[band]).max(0.1 * noise.0[band])
@@ -97,9 +106,8 @@ impl Posterior {
         let Candidates { shapes, gains, .. } = &*CANDIDATES;
         let mut costs = vec![0.0; gains[0].len()];
         dispatch!(level(), simd => score(simd, &observations, gains, &mut costs));
-        let edge_error = tune("ee", 0.4);
         let log_probability = |(&(shape, prior), cost): (&(Shape, f32), &f32)| {
-            let caution = unlike * ((shape.width() - from_edges) / edge_error).powi(2);
+            let caution = unlike * ((shape.width() - from_edges) / EDGE_ERROR).powi(2);
             prior.ln() - caution - DEGREES_OF_FREEDOM / 2.0 * (cost.max(0.0) + 0.1).ln()
         };
         let logs: Vec<f32> = shapes.iter().zip(&costs).map(log_probability).collect();

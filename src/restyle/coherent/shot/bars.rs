@@ -48,8 +48,10 @@ fn between_bars(
     };
     let black = [first - whole.start, whole.end - 1 - last];
     let inside = [first + INSET, last.saturating_sub(INSET)];
-    let found = [0, 1].map(|side| if black[side] > 0 && is_edge(inside[side]) { black[side] } else { 0 });
-    let before = before.map_or([0; 2], |before| [before.start - whole.start, whole.end - before.end]);
+    let found =
+        [0, 1].map(|side| if black[side] > 0 && is_edge(inside[side]) { black[side] } else { 0 });
+    let before =
+        before.map_or([0; 2], |before| [before.start - whole.start, whole.end - before.end]);
     // One bar vouches for its fellow, against which the picture may be dark.
     let bars = [0, 1].map(|side| black[side].min(found[0].max(found[1]).max(before[side])));
     whole.start + bars[0]..whole.end - bars[1]

@@ -1,6 +1,6 @@
 //! The light of a whole shot: what a white thing would look like in it, and a black one.
 
-use crate::maths::{quantile, ramp, tune};
+use crate::maths::{quantile, ramp};
 use crate::picture::{Picture, Plane, Rect};
 use crate::restyle::coherent::opponent::{self, Opponent};
 use crate::restyle::coherent::temporal::Mix;
@@ -14,7 +14,19 @@ const CAST_WIDTH: [f32; 2] = [0.15, 0.05];
 /// the line from tungsten to shade, and a green field is no green light.
 const TINT_SHARE: f32 = 0.25;
 /// The strongest colour that a colour camera is sure to find in a shot, as a share of white.
-const USUAL_CHROMA: f32 = 0.2;
+const USUAL_CHROMA: f32 = 0.22;
+/// The level of white is this constant, plus these weights on the logarithms of the highlights and
+/// of the mean. Highlights alone would be fooled by a lamp, and the mean alone by a dark coat.
+const LEVEL: [f32; 3] = [0.18, 0.65, 0.25];
+/// The weights of the three cues to the cast. They sum to less than 1, since some of any cast is
+/// the scene's own.
+const CAST: [f32; 3] = [0.2, 0.48, 0.2];
+/// Skin, wood and earth make the mean surface this warm.
+const SURFACE_WARMTH: f32 = 0.035;
+/// The share of a slope in brightness that is put down to a light from one side.
+const SIDE_LIGHT: f32 = 0.3;
+/// As a share of white. A picture whose darkest part is brighter has nothing black in it.
+const MOST_FLARE: f32 = 0.22;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Light {
@@ -59,22 +71,22 @@ impl Light {
         );
         let [warmth, tint] = cast(thumbnail, highlights);
         // A green field reflects as much of the light in its green as a white wall would.
-        let beyond_cast = opponent::to_logs([highlights[0], highlights[1] - warmth, highlights[2] - TINT_SHARE * tint]);
-        let brightest = crate::maths::lerp(highlights[0], beyond_cast.into_iter().fold(f32::MIN, f32::max), tune("mx", 1.0));
-        // Highlights alone would be fooled by a lamp, and the mean alone by a dark coat.
-        let level = (tune("lc", 0.2) + tune("lt", 0.65) * brightest + tune("lm", 0.25) * (mean + 0.01).ln()).min(0.0);
+        let beyond_cast = opponent::to_logs([
+            highlights[0],
+            highlights[1] - warmth,
+            highlights[2] - TINT_SHARE * tint,
+        ]);
+        let brightest = beyond_cast.into_iter().fold(f32::MIN, f32::max);
+        let level = (LEVEL[0] + LEVEL[1] * brightest + LEVEL[2] * (mean + 0.01).ln()).min(0.0);
 
-        let chroma = Picture::from_planes(|c| thumbnail.planes[c].shrunk(2)).reduced(|[r, g, b]| {
-            r.max(g).max(b) - r.min(g).min(b)
-        });
-        let saturation = (rank(&chroma, 1.0 - EXTREMES) / (tune("uc", 0.25) * level.exp())).min(1.0);
+        let chroma = Picture::from_planes(|c| thumbnail.planes[c].shrunk(2))
+            .reduced(|[r, g, b]| r.max(g).max(b) - r.min(g).min(b));
+        let saturation = (rank(&chroma, 1.0 - EXTREMES) / (USUAL_CHROMA * level.exp())).min(1.0);
         let darkest = rank(&thumbnail.reduced(|[r, g, b]| r.min(g).min(b)), EXTREMES);
         let measured = Self {
-            // Skin, wood and earth make the mean surface a little warm.
-            white: [level, warmth - tune("wb", 0.035) * saturation, TINT_SHARE * tint],
-            gradient: gradient(&grey).map(|slope| tune("gm", 0.25) * slope),
-            // A picture with nothing dark in it says little about black.
-            flare: (tune("fl", 1.0) * darkest / level.exp()).min(tune("fc", 0.22)),
+            white: [level, warmth - SURFACE_WARMTH * saturation, TINT_SHARE * tint],
+            gradient: gradient(&grey).map(|slope| SIDE_LIGHT * slope),
+            flare: (darkest / level.exp()).min(MOST_FLARE),
             saturation,
         };
         // A flat frame is as likely a grey card in full light as a white one in dim.
@@ -119,8 +131,9 @@ fn cast(thumbnail: &Picture, highlights: Opponent) -> [f32; 2] {
     let brightness = thumbnail.reduced(|[r, g, b]| (r * g * b).max(0.0) * (r + g + b).max(0.0));
     let of_edges = mode(&opponent::of_picture(&edges, 0.004), &strength, start);
     let of_surfaces = mode(&opponent::of_picture(thumbnail, 0.01), &brightness, start);
-    // The shares sum to less than 1, since some of any cast is the scene's own.
-    [0, 1].map(|axis| tune("wt", 0.2) * highlights[axis + 1] + tune("we", 0.48) * of_edges[axis] + tune("wm", 0.2) * of_surfaces[axis])
+    [0, 1].map(|axis| {
+        CAST[0] * highlights[axis + 1] + CAST[1] * of_edges[axis] + CAST[2] * of_surfaces[axis]
+    })
 }
 
 /// The nearest peak in the density of warmth and tint, by mean shift.
@@ -163,7 +176,8 @@ pub fn exposure_change(before: &Picture, now: &Picture) -> [f32; 3] {
     const AGREEMENT: f32 = 0.02;
     [0, 1, 2].map(|channel| {
         let [mut ratios, before] = [now, before].map(|picture| picture.planes[channel].shrunk(2));
-        ratios.combine([&before], |now, [before]| (now.max(0.0) + FLOOR) / (before.max(0.0) + FLOOR));
+        ratios
+            .combine([&before], |now, [before]| (now.max(0.0) + FLOOR) / (before.max(0.0) + FLOOR));
         let median = quantile(&mut ratios, 0.5);
         // Compression leaves most pixels just as they were, so the median alone would lag.
         ratios.combine([], |ratio, []| (ratio / median).clamp(1.0 - AGREEMENT, 1.0 + AGREEMENT));

@@ -47,7 +47,12 @@ impl ShotFilter {
     pub fn update(&mut self, source: &Source, time: f64, pace: f32) -> &Shot {
         let shot = match self.shot.take() {
             Some(held) if pace == 0.0 => held,
-            last => self.measure(source, time, last.as_ref().map_or(1.0, |_| pace), last.map(|last| last.picture)),
+            last => self.measure(
+                source,
+                time,
+                last.as_ref().map_or(1.0, |_| pace),
+                last.map(|last| last.picture),
+            ),
         };
         self.shot.insert(shot)
     }
@@ -56,8 +61,9 @@ impl ShotFilter {
         let elapsed = self.clock.advance(time);
         let bounds = source.bounds;
         let count = LINES.min(bounds.height);
-        let rows: Vec<_> =
-            (0..count).map(|line| bounds.y + (2 * line + 1) * bounds.height / (2 * count)).collect();
+        let rows: Vec<_> = (0..count)
+            .map(|line| bounds.y + (2 * line + 1) * bounds.height / (2 * count))
+            .collect();
         let read = |&y: &usize| source.read(Rect { y, height: 1, ..bounds }).colour;
         let lines: Vec<_> = rows.par_iter().with_min_len(LINES / 2).map(read).collect();
         let luma = Plane::from_rows(bounds.width, count, |line, out| {
@@ -71,7 +77,8 @@ impl ShotFilter {
             || {
                 let thumbnail = thumbnail(&shown, picture.within(bounds));
                 let before = self.thumbnail.take().filter(|old| old.bounds() == thumbnail.bounds());
-                let change = before.map_or([0.0; 3], |old| light::exposure_change(&old, &thumbnail));
+                let change =
+                    before.map_or([0.0; 3], |old| light::exposure_change(&old, &thumbnail));
                 if let Some(light) = &mut self.light.value {
                     let step = opponent::from_logs(change);
                     light.white = [0, 1, 2].map(|axis| light.white[axis] + step[axis]);

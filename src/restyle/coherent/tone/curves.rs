@@ -91,5 +91,4 @@ impl Curves {
         };
         [dot(&self.0[0]), dot(&self.0[1]), dot(&self.0[2])]
     }
-
 }

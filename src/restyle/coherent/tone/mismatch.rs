@@ -4,7 +4,7 @@
 use super::samples::{GREY, Quantiles, mean, spread};
 use super::{ColourSamples, Curves};
 use crate::maths::moments::matrix_power;
-use crate::maths::{ramp, tune};
+use crate::maths::ramp;
 use crate::restyle::coherent::temporal::Mix;
 
 /// Directions spread over a sphere.
@@ -21,6 +21,10 @@ const CONTRAST_SCALE: f32 = 1.05;
 /// The spread of brightness below which a picture is flat. A flat graphic is as like one flat wall
 /// as another, and must not vanish into it.
 const FLAT: f32 = 0.008;
+/// The mismatch up to which a counterpart is close, and from which it is not.
+const CLOSE: (f32, f32) = (0.75, 1.0);
+/// Content alone moves a fit by about this many times the squared distance that it leaves.
+const CONTENT_NOISE: f32 = 4.0;
 
 pub struct CurveFit {
     pub curves: Curves,
@@ -32,7 +36,7 @@ pub struct CurveFit {
 
 /// From 0, for an overlay that is unlike the real thing, to 1.
 pub fn closeness(mismatch: f32) -> f32 {
-    1.0 - ramp(mismatch, tune("c0", 0.75), tune("c1", 1.0))
+    1.0 - ramp(mismatch, CLOSE.0, CLOSE.1)
 }
 
 /// The squared Wasserstein distance.
@@ -68,7 +72,7 @@ impl CurveFit {
         Self {
             curves,
             mismatch: terms.iter().sum::<f32>().sqrt(),
-            significance: (1.0 - tune("sig", 4.0) * after / before.max(1e-9)).max(0.0),
+            significance: (1.0 - CONTENT_NOISE * after / before.max(1e-9)).max(0.0),
         }
     }
 

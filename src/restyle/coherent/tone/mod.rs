@@ -115,7 +115,8 @@ impl Tone {
                 // A copy of its own, which no store can change.
                 let (own, x, y, z) = (tone, &gains[0][..len], &gains[1][..len], &gains[2][..len]);
                 for at in 0..len {
-                    [r[at], g[at], b[at]] = own.map_shaded([r[at], g[at], b[at]], [x[at], y[at], z[at]]);
+                    [r[at], g[at], b[at]] =
+                        own.map_shaded([r[at], g[at], b[at]], [x[at], y[at], z[at]]);
                 }
             });
         });

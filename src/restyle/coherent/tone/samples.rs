@@ -48,7 +48,8 @@ impl ColourSamples {
         let matte = cells.matte();
         let counted = || (0..matte.len()).filter(|&at| matte[at] > 0.02);
         let stride = counted().count().div_ceil(MOST_SAMPLES).max(1);
-        let on_pattern = |at: &usize| (at % matte.width() + at / matte.width()).is_multiple_of(stride);
+        let on_pattern =
+            |at: &usize| (at % matte.width() + at / matte.width()).is_multiple_of(stride);
         let chosen: Vec<_> = counted().filter(on_pattern).collect();
         let gather = |from: &Picture| Picture::from_fn(chosen.len(), 1, |x, _| from.at(chosen[x]));
         (!chosen.is_empty()).then(|| Self {
@@ -74,7 +75,9 @@ impl ColourSamples {
     }
 
     pub fn channels(&self) -> [Quantiles; 3] {
-        *self.channels.get_or_init(|| self.colours.planes.clone().map(|plane| self.quantiles_of(plane)))
+        *self
+            .channels
+            .get_or_init(|| self.colours.planes.clone().map(|plane| self.quantiles_of(plane)))
     }
 
     /// Of each sample's brightness, less that around it.
