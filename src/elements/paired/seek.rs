@@ -28,6 +28,8 @@ pub struct Seeks {
     accepted: VecDeque<(Seqnum, SeekFlags)>,
     /// How many threads are sending one.
     senders: usize,
+    /// Whether the bin counts the element among those that have started a segment.
+    has_started_segment: bool,
 }
 
 impl Seeks {
@@ -42,6 +44,17 @@ impl Seeks {
 
     fn has(&self, seqnum: Seqnum) -> bool {
         self.accepted.iter().any(|&(seek, _)| seek == seqnum)
+    }
+
+    /// Returns false for a seek that has been here before.
+    fn begin(&mut self, seqnum: Seqnum, flags: SeekFlags) -> bool {
+        if self.has(seqnum) {
+            return false;
+        }
+        self.accepted.drain(..self.accepted.len().saturating_sub(REMEMBERED));
+        self.accepted.push_back((seqnum, flags));
+        self.senders += 1;
+        true
     }
 
     /// Call for a flush. One that no seek of ours explains ends the alignment by stream time.
@@ -189,7 +202,8 @@ impl SideInput {
             follower.owed = Some(Owed::Seek);
             "only a flush can undo its end"
         } else {
-            follower.owed = seek.flushes().then(|| Owed::Check(seek.target()));
+            let may_land_early = seek.flags.intersects(SeekFlags::FLUSH | SeekFlags::KEY_UNIT);
+            follower.owed = may_land_early.then(|| Owed::Check(seek.target()));
             // Its source may be blocked here with frames of the last turn, which the seek waits for.
             follower.follows |= !seek.flushes();
             return true;
@@ -210,6 +224,24 @@ impl SideInput {
 }
 
 impl State {
+    /// The last seek and where its segment ends, once, when no side input is owed a part in it.
+    fn finished_segment(&mut self) -> Option<(Seqnum, Option<ClockTime>)> {
+        let flags = self.main.reached().filter(|_| self.main.seeks.senders == 0)?;
+        let is_over = self.main.position.segment_done || self.main.position.eos;
+        let is_settled = is_over || self.main.landing.is_some() && self.owed_seek().is_none();
+        let MainInput { seeks, landing, .. } = &mut self.main;
+        if !(flags.contains(SeekFlags::SEGMENT)
+            && is_settled
+            && std::mem::take(&mut seeks.has_started_segment))
+        {
+            return None;
+        }
+        let seek = landing.as_ref().and_then(|landing| landing.seek(flags));
+        let end =
+            seek.and_then(|seek| time_of(if seek.rate > 0.0 { seek.stop } else { seek.start }));
+        Some((seeks.accepted.back()?.0, end))
+    }
+
     /// A seek that a side input needs, now that it is known where `sink` has landed.
     pub fn owed_seek(&mut self) -> Option<(SidePad, Seek)> {
         let flags = self.main.reached().filter(|_| self.main.seeks.senders == 0)?;
@@ -234,25 +266,18 @@ impl Paired {
             gst::debug!(CAT, imp = self, "a change of rate alone moves no side input");
             return sink.push_event(event.clone());
         }
-        let is_new = self.shared.change(|State { main: MainInput { seeks, .. }, .. }| {
-            let is_new = !seeks.has(seqnum);
-            if is_new {
-                seeks.accepted.drain(..seeks.accepted.len().saturating_sub(REMEMBERED));
-                seeks.accepted.push_back((seqnum, flags));
-                seeks.senders += 1;
-            }
-            is_new
-        });
-        if !is_new {
+        if !self.shared.change(|state| state.main.seeks.begin(seqnum, flags)) {
             gst::debug!(CAT, imp = self, "another sink has sent seek {seqnum:?} already");
             return true;
         }
-        let is_holding = flags.contains(SeekFlags::SEGMENT) && self.hold_segment_done(seqnum);
+        if flags.contains(SeekFlags::SEGMENT) {
+            self.start_segment(seqnum);
+        }
         let accepted = sink.push_event(event.clone());
         gst::debug!(CAT, imp = self, "accepted by sink: {accepted}, for {event:?}");
         let mut seek = Seek { rate, flags, start: (start_type, start), stop: (stop_type, stop) };
         if accepted {
-            seek = self.fitted_to_sink(seek);
+            seek.stop = self.segment_stop(&seek).unwrap_or(seek.stop);
             for pad in self.side_pads() {
                 let wants = |state: &mut State| {
                     state.side(&pad).is_ok_and(|(side, main)| side.wants(main, &seek, seqnum))
@@ -266,47 +291,38 @@ impl Paired {
             seeks.accepted.retain(|&(seek, _)| accepted || seek != seqnum);
             seeks.senders = seeks.senders.saturating_sub(1);
         });
-        // After a refusal there is no end to report, unless an earlier segment is still playing.
-        if is_holding && (accepted || self.shared.lock().main.position.is_in_segment_seek()) {
-            let end = if rate > 0.0 { seek.stop.1 } else { seek.start.1 };
-            let done = gst::message::SegmentDone::builder(end).seqnum(seqnum);
-            let _ = self.obj().post_message(done.src(&*self.obj()).build());
-        }
+        self.finish_segment();
         accepted
     }
 
-    /// A bin reports the end of a segment when all that started one have ended it. The source of `sink`
-    /// may be done before a side input's has started, which would be reported twice. So the element
-    /// counts as one of them while the seek goes round. Returns whether there is need.
-    fn hold_segment_done(&self, seqnum: Seqnum) -> bool {
-        let start = gst::message::SegmentStart::builder(ClockTime::NONE).seqnum(seqnum);
-        let has_clips = self.shared.lock().sides.iter().any(|side| !side.timeline.is_still());
-        has_clips && self.obj().post_message(start.src(&*self.obj()).build()).is_ok()
+    /// A bin reports the end of a segment once all sources have, so a longer one must stop too.
+    fn segment_stop(&self, seek: &Seek) -> Option<(SeekType, gst::GenericFormattedValue)> {
+        let is_open = seek.flags.contains(SeekFlags::SEGMENT)
+            && seek.start.1.format() == gst::Format::Time
+            && time_of(seek.stop).is_none();
+        let end = is_open.then(|| self.sink().peer_query_duration::<ClockTime>()).flatten();
+        (end > time_of(seek.start)).then(|| (SeekType::Set, end.into()))
     }
 
-    /// For what cannot be put right after `sink` has landed.
-    fn fitted_to_sink(&self, mut seek: Seek) -> Seek {
-        if seek.start.1.format() != gst::Format::Time {
-            return seek;
+    /// The source of `sink` may end a short segment before a side input's has started it, and the
+    /// bin would report both ends. So the element counts as a source until all have been sought.
+    fn start_segment(&self, seqnum: Seqnum) {
+        let is_needed = self.shared.change(|State { main, sides, .. }| {
+            main.seeks.has_started_segment |= sides.iter().any(|side| !side.timeline.is_still());
+            main.seeks.has_started_segment
+        });
+        if is_needed {
+            let start = gst::message::SegmentStart::builder(ClockTime::NONE).seqnum(seqnum);
+            let _ = self.obj().post_message(start.src(&*self.obj()).build());
         }
-        let is_looping = seek.flags.contains(SeekFlags::SEGMENT);
-        let mut segment = gst::query::Segment::new(gst::Format::Time);
-        // A second seek must flush, and would have the bin report the end of a segment twice.
-        if seek.flags.contains(SeekFlags::KEY_UNIT)
-            && (is_looping || !seek.flushes())
-            && self.sink().peer_query(&mut segment)
-            && let Some(landed) = time_of((SeekType::Set, segment.result().1))
-        {
-            seek.start = (SeekType::Set, Some(landed).into());
-        }
-        // A bin reports the end of a segment once all sources have, so a longer one must stop too.
-        if is_looping && time_of(seek.stop).is_none() {
-            let end = self.sink().peer_query_duration::<ClockTime>();
-            if let Some(end) = end.filter(|&end| Some(end) > time_of(seek.start)) {
-                seek.stop = (SeekType::Set, Some(end).into());
-            }
-        }
-        seek
+    }
+
+    /// Ends what `start_segment` began, if the time has come.
+    pub(super) fn finish_segment(&self) {
+        let Some((seqnum, end)) = self.shared.lock().finished_segment() else { return };
+        gst::debug!(CAT, imp = self, "the sources alone now decide when the segment is done");
+        let done = gst::message::SegmentDone::builder(end).seqnum(seqnum);
+        let _ = self.obj().post_message(done.src(&*self.obj()).build());
     }
 
     /// Sends a seek that [`State::owed_seek`] asked for.
@@ -340,7 +356,6 @@ impl Paired {
                     .refused
                     .retain(|&seek| main.seeks.compare(Some(seek), main.position.seqnum).is_ge());
                 follower.refused.push(seqnum);
-                follower.owed = None;
             }
         });
     }

@@ -134,6 +134,7 @@ impl Paired {
                 drop(state);
                 return self.negotiate(&format).is_ok();
             }
+            SegmentDone(_) => self.finish_segment(),
             Eos(_) if self.finish().is_err() => return false,
             _ => {}
         }

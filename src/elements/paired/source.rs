@@ -19,6 +19,7 @@ impl Job {
 
 impl Paired {
     pub(super) fn send(&self, mut job: Job) -> Result<gst::FlowSuccess, gst::FlowError> {
+        self.finish_segment();
         let element = self.obj();
         let time = job.running_time.filter(|_| element.qos()).map(|_| job.span.start);
         let (verdict, live) = {

@@ -57,11 +57,6 @@ impl Position {
         self.segment.as_ref().is_some_and(|segment| segment.rate() < 0.0)
     }
 
-    pub fn is_in_segment_seek(&self) -> bool {
-        let flags = self.segment.as_ref().map(|segment| segment.flags());
-        !self.segment_done && flags.is_some_and(|flags| flags.contains(gst::SegmentFlags::SEGMENT))
-    }
-
     /// The running time at which a segment that plays forwards stops.
     pub fn stop(&self) -> Option<i64> {
         let segment = self.segment.as_ref().filter(|_| !self.is_reversed())?;
