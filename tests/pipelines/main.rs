@@ -4,6 +4,8 @@ mod bad_input;
 mod branches;
 mod clips;
 mod coherent;
+mod controls;
+mod footage;
 mod docs;
 mod formats;
 mod live;
@@ -21,6 +23,7 @@ mod scripts;
 mod seeking;
 mod steadiness;
 mod stress;
+mod styles;
 mod support;
 #[cfg(feature = "torch")]
 mod torch;
