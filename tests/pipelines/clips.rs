@@ -39,7 +39,7 @@ impl Player {
         let (folder, [camera, side]) =
             (Folder::new(), ["camera", "side"].map(|name| format!("{name}.{extension}")));
         write_numbered(&folder, &camera, camera_frames, &format!("{H264} -g 25 -bf 0"));
-        write_numbered(&folder, &side, side_frames, &format!("-vf lutrgb=b=200 {H264} -g 7 -bf 0"));
+        write_numbered(&folder, &side, side_frames, &format!("-vf lutrgb=b=200 {H264} -g 7"));
         let [camera, side] = [camera, side].map(|name| decoded(&folder, &name));
         let rig = Rig::launch(&format!("{camera} ! e.sink {side} ! e.render {OVERLAY}"));
         rig.out.set_max_buffers(1);
@@ -161,14 +161,20 @@ fn a_source_that_feeds_both_pads_is_sought_once() {
     player.play_loop(SeekFlags::ACCURATE, 10, Some(20), 10..20);
 }
 
-/// The overlay's number on each of 30 frames.
-fn overlaid(folder: &Folder, side: &str) -> Vec<u64> {
+/// The overlay's number on each frame from `first` up to 30.
+fn overlaid(folder: &Folder, side: &str, first: u64) -> Vec<u64> {
     let rig = Rig::launch(&format!(
-        "videotestsrc num-buffers=30 pattern=black ! video/x-raw,format=RGBA,width=32,height=16,framerate=25/1 \
+        "videotestsrc pattern=black ! video/x-raw,format=RGBA,width=32,height=16,framerate=25/1 \
          ! e.sink {} ! e.render {OVERLAY}",
         decoded(folder, side)
     ));
-    let frames = rig.finish().unwrap().images();
+    rig.out.set_max_buffers(1);
+    rig.start();
+    rig.settle();
+    if first > 0 {
+        rig.pipeline.seek_simple(SeekFlags::FLUSH | SeekFlags::ACCURATE, first * FRAME).unwrap();
+    }
+    let frames: Vec<_> = (first..30).map(|_| rig.pull().last()).collect();
     assert!(frames.iter().all(|frame| frame.at(4, 8)[2] > 0.4), "{side} has holes");
     frames.iter().map(|frame| numbers_on(frame)[1]).collect()
 }
@@ -183,7 +189,13 @@ fn a_variable_rate_overlay_holds_each_frame_until_the_next() {
         [("side.mp4", H264), ("side.webm", "-c:v libvpx-vp9 -lossless 1 -pix_fmt yuv420p")]
     {
         write_numbered(&folder, name, 40, &format!("{uneven} {codec}"));
-        assert_eq!(overlaid(&folder, name), (0..30).map(held).collect::<Vec<_>>(), "{name}");
+        for first in [0, 15] {
+            assert_eq!(
+                overlaid(&folder, name, first),
+                (first..30).map(held).collect::<Vec<_>>(),
+                "{name}"
+            );
+        }
     }
 }
 
@@ -191,9 +203,47 @@ fn a_variable_rate_overlay_holds_each_frame_until_the_next() {
 fn a_quicktime_animation_that_holds_still_and_a_bmp_or_tiff_stay_on() {
     let folder = Folder::new();
     write_numbered(&folder, "side.mov", 5, "-vf tpad=stop=25:stop_mode=clone -c:v qtrle -g 100");
-    assert_eq!(overlaid(&folder, "side.mov")[4..], [4; 26]);
+    assert_eq!(overlaid(&folder, "side.mov", 0)[4..], [4; 26]);
+    assert_eq!(overlaid(&folder, "side.mov", 20), [4; 10]);
     for name in ["side.bmp", "side.tiff"] {
         write_numbered(&folder, name, 1, "-pix_fmt rgb24");
-        assert_eq!(overlaid(&folder, name), [0; 30]);
+        assert_eq!(overlaid(&folder, name, 0), [0; 30]);
+        assert_eq!(overlaid(&folder, name, 20), [0; 10]);
+    }
+}
+
+#[test]
+fn a_seek_that_comes_before_the_first_frame_is_followed_by_a_clip_and_spares_a_still() {
+    let folder = Folder::new();
+    write_numbered(&folder, "side.mp4", 30, H264);
+    write_numbered(&folder, "side.mov", 1, "-c:v png");
+    for (name, wanted) in [("side.mp4", [20, 21]), ("side.mov", [0, 0])] {
+        let rig = Rig::launch(&format!(
+            "videotestsrc ! video/x-raw,width=32,height=16,framerate=25/1 ! e.sink \
+             {} ! identity name=gate ! e.render {OVERLAY}",
+            decoded(&folder, name)
+        ));
+        let gate = rig.element("gate").static_pad("src").unwrap();
+        let (block, _) = first_buffer(&gate, gst::PadProbeType::BLOCK | gst::PadProbeType::BUFFER);
+        let (_, started) =
+            first_buffer(&rig.element("e").static_pad("sink").unwrap(), gst::PadProbeType::BUFFER);
+        rig.out.set_max_buffers(1);
+        rig.start();
+        started.recv().unwrap();
+        let seek = gst::event::Seek::new(
+            1.0,
+            SeekFlags::FLUSH,
+            SeekType::Set,
+            Some(20 * FRAME),
+            SeekType::None,
+            ClockTime::NONE,
+        );
+        assert!(rig.element("e").static_pad("src").unwrap().send_event(seek));
+        gate.remove_probe(block);
+        let frames = [rig.pull().last(), rig.pull().last()];
+        assert_eq!(
+            frames.map(|frame| (numbers_on(&frame)[1], frame.at(4, 8)[2] < 0.6)),
+            wanted.map(|number| (number, true))
+        );
     }
 }

@@ -341,3 +341,50 @@ fn v210_never_holds_the_codes_that_sdi_reserves() {
         }
     }
 }
+
+#[test]
+fn a_foreground_has_alpha_and_the_depth_family_times_and_metas_of_sink() {
+    let (world, render) = world_and_render();
+    for (format, downstream, wanted) in [
+        (Format::Nv12, "", Format::Ayuv),
+        (Format::V210, "", Format::A44410le),
+        (Format::Bgrx, "", Format::Rgba),
+        (Format::Gbr12le, "", Format::Gbra12le),
+        (Format::I420, ",format=BGRA,colorimetry=sRGB", Format::Bgra),
+        (Format::Rgb, ",format=A420", Format::A420),
+    ] {
+        let mut camera = Clip::in_format(std::slice::from_ref(&world), format);
+        gst_video::VideoRegionOfInterestMeta::add(
+            camera.buffers[0].make_mut(),
+            "face",
+            (0, 1, 2, 3),
+        );
+        for sides in [&[("render", &Clip::still(&render))][..], &[]] {
+            let inputs = [&[("sink", &camera)], sides].concat();
+            let element = format!(
+                "smilestyle name=e strength=0 output=foreground ! video/x-raw{downstream} ! identity"
+            );
+            let sources: String = inputs
+                .iter()
+                .map(|(pad, _)| format!("appsrc name={pad} format=time ! e.{pad} "))
+                .collect();
+            let rig = Rig::launch(&(sources + &element));
+            rig.start();
+            for (pad, clip) in inputs {
+                rig.push(pad, clip);
+                rig.end(pad);
+            }
+            let out = rig.finish().unwrap();
+            assert_eq!((out.info.format(), out.buffers[0].duration()), (wanted, Some(FRAME)));
+            assert!(out.buffers[0].meta::<gst_video::VideoRegionOfInterestMeta>().is_some());
+            let combined = if sides.is_empty() { world.clone() } else { render.over(&world) };
+            below!(out.last().over(&world).rms(&combined, everywhere), 4.0, format);
+        }
+    }
+    let rig = Rig::launch(
+        "appsrc name=sink format=time ! smilestyle output=foreground ! video/x-raw,format=RGBA",
+    );
+    rig.start();
+    rig.push("sink", &Clip::in_format(&[world], Format::V210));
+    assert!(rig.wait().unwrap_err().contains("alpha and at least 10 bits"));
+}

@@ -111,6 +111,7 @@ pub struct Follower {
     pub follows: bool,
     /// The turns that it could not go to, so that it has nothing to show there.
     refused: Vec<Seqnum>,
+    last_sent: Option<Seqnum>,
     last_flush: Option<Seqnum>,
     /// Whether seeks reach its source another way, as when it shares that source with `sink`.
     moves_by_itself: Option<bool>,
@@ -134,7 +135,7 @@ impl Follower {
 
     pub fn note_flush(&mut self, seeks: &Seeks, seqnum: Seqnum) {
         self.last_flush = Some(seqnum);
-        self.follows &= seeks.explains(seqnum);
+        self.follows &= seeks.explains(seqnum) || self.last_sent == Some(seqnum);
     }
 
     pub fn has_refused(&self, main: &MainInput) -> bool {
@@ -162,9 +163,16 @@ impl Seek {
         time_of(if self.rate > 0.0 { self.start } else { self.stop })
     }
 
-    /// A side input needs every frame from the target on, wherever its own key frames are.
-    fn to_event(self, seqnum: Seqnum) -> gst::Event {
-        let flags = self.flags & (SeekFlags::FLUSH | SeekFlags::SEGMENT) | SeekFlags::ACCURATE;
+    /// For a side input, which needs every frame from the target on.
+    fn to_event(self, turn: Seqnum) -> gst::Event {
+        let mut flags = self.flags & (SeekFlags::FLUSH | SeekFlags::SEGMENT) | SeekFlags::ACCURATE;
+        // A decoder would drop the frame that holds at the target, if its duration falls short.
+        if self.flushes() && self.rate > 0.0 {
+            flags |= SeekFlags::KEY_UNIT | SeekFlags::SNAP_BEFORE;
+        }
+        // A demuxer ignores a number that it has seen, which must not befall a second flushing seek,
+        // from here or from another branch.
+        let seqnum = if self.flushes() { Seqnum::next() } else { turn };
         let Self { rate, start, stop, .. } = self;
         gst::event::Seek::builder(rate, flags, start.0, start.1, stop.0, stop.1)
             .seqnum(seqnum)
@@ -331,7 +339,6 @@ impl Paired {
             state.main.seeks.senders += 1;
             state.side(pad).into_iter().for_each(|(side, _)| side.follower.owed = None);
         });
-        // A demuxer would ignore a number that it has seen.
         self.send_seek(pad, seek, Seqnum::next());
         self.shared.change(|State { main: MainInput { seeks, .. }, .. }| {
             seeks.senders = seeks.senders.saturating_sub(1);
@@ -344,13 +351,15 @@ impl Paired {
             && pad
                 .peer_query_duration::<ClockTime>()
                 .is_some_and(|end| Some(end) <= time_of(seek.start));
-        let accepted = !is_past_the_end && pad.push_event(seek.to_event(seqnum));
+        let event = seek.to_event(seqnum);
+        let sent = event.seqnum();
+        let accepted = !is_past_the_end && pad.push_event(event);
         let mut seeking = gst::query::Seeking::new(gst::Format::Time);
         let is_seekable = accepted || pad.peer_query(&mut seeking) && seeking.result().0;
         gst::debug!(CAT, obj = pad, "accepted: {accepted}, seekable: {is_seekable}, for {seek:?}");
         self.shared.change(|state| {
             let Ok((SideInput { follower, .. }, main)) = state.side(pad) else { return };
-            follower.follows = is_seekable;
+            (follower.follows, follower.last_sent) = (is_seekable, Some(sent));
             if !accepted {
                 follower
                     .refused
