@@ -1,0 +1,65 @@
+"""Moves the scripts' files into and out of a pipeline. common.sh is its only caller."""
+
+import argparse
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import farm
+from deliver import delivering
+from job import Job
+from pipeline import rendering, show
+from process import Failure, warn
+from progress import Progress, counted
+
+
+class Interrupted(BaseException):
+    pass
+
+
+def _interrupt(number: int, _: object) -> None:
+    # A second Ctrl-C must not stop the tidying.
+    signal.signal(number, signal.SIG_IGN)
+    raise Interrupted(number)
+
+
+def _run(arguments: argparse.Namespace, work: Path) -> None:
+    if arguments.action == "range":
+        folder, start, preroll, length, output = arguments.words
+        return farm.render_range(Path(folder), int(start), int(preroll), int(length), Path(output))
+    files = dict(source.split("=", 1) for source in arguments.source)
+    job = Job.open(arguments.words, files, work, arguments.ten_bit_422)
+    if arguments.action == "show":
+        return show(job)
+    with delivering(job, arguments.output, arguments.codec) as delivery:
+        if arguments.action == "farm":
+            return farm.render(job, delivery, work)
+        with Progress(len(job.clip.timeline.times)) as progress:
+            with rendering(job.with_lut(delivery.lut)) as (video, frames):
+                delivery.write(video, counted(frames, progress.update))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--source", action="append", default=[], metavar="NAME=FILE")
+    parser.add_argument("--output")
+    parser.add_argument("--codec")
+    parser.add_argument("--ten-bit-422", action="store_true")
+    parser.add_argument("action", choices=["show", "render", "farm", "range"])
+    parser.add_argument("words", nargs=argparse.REMAINDER)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _interrupt)
+    try:
+        with tempfile.TemporaryDirectory() as work:
+            _run(parser.parse_args(), Path(work))
+    except (Failure, OSError) as failure:
+        warn(str(failure))
+        return 1
+    except Interrupted as interruption:
+        warn("interrupted")
+        return 128 + interruption.args[0]
+    return 0
+
+
+sys.exit(main())
