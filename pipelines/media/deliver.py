@@ -70,6 +70,9 @@ class Delivery:
             # The frames count from zero. The sound is moved to match, and then both are moved back.
             command += ["-itsoffset", _seconds(-clip.timeline.first), "-fflags", "+discardcorrupt"]
             command += ["-i", clip.link, "-map_metadata", "1", "-output_ts_offset", _seconds(clip.timeline.start)]
+        if destination.suffix == ".mkv":
+            # Or FFmpeg 5 would delay the picture by the sound's priming samples.
+            command += ["-avoid_negative_ts", "disabled"]
         command += options
         for index in clip.sound:
             command += ["-map", f"1:{index}"]

@@ -32,6 +32,7 @@ def video_options(video: Video, encoding: Encoding, first_filters: list[str]) ->
         f"setsar={target.aspect}:max=65535",
     ]
     options = ["-map", "0:v", "-vf", ",".join(filters), *encoding.options, "-field_order", target.field_order]
+    options += ["-color_range", target.colour.range]
     return options + ["-chroma_sample_location", target.chroma_location] * (target.chroma != 444)
 
 

@@ -79,7 +79,8 @@ def _probe(name: str, files: list[Path], first_number: int | None, link: str) ->
     if video.colour.is_hdr:
         video = replace(video, hdr=_hdr_metadata(link, stream))
     is_linear = stream["codec_name"] == "exr"
-    if is_linear:
+    # FFmpeg 5 labels every DPX that it writes as linear.
+    if is_linear or stream["codec_name"] == "dpx" and video.colour.transfer == "linear":
         video = replace(video, colour=replace(video.colour, transfer="iec61966-2-1"))
 
     if first_number is None:
