@@ -1,7 +1,6 @@
 """Moves the scripts' files into and out of a pipeline. common.sh is its only caller."""
 
 import argparse
-import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -9,19 +8,9 @@ from pathlib import Path
 import farm
 from deliver import delivering
 from job import Job
-from pipeline import rendering, show
-from process import Failure, warn
+from pipeline import Pipeline, rendering
+from process import Failure, Interruption, Process, warn
 from progress import Progress, counted
-
-
-class Interrupted(BaseException):
-    pass
-
-
-def _interrupt(number: int, _: object) -> None:
-    # A second Ctrl-C must not stop the tidying.
-    signal.signal(number, signal.SIG_IGN)
-    raise Interrupted(number)
 
 
 def _run(arguments: argparse.Namespace, work: Path) -> None:
@@ -31,7 +20,8 @@ def _run(arguments: argparse.Namespace, work: Path) -> None:
     files = dict(source.split("=", 1) for source in arguments.source)
     job = Job.open(arguments.words, files, work, arguments.ten_bit_422)
     if arguments.action == "show":
-        return show(job)
+        with Pipeline(job) as pipeline:
+            return pipeline.finish()
     with delivering(job, arguments.output, arguments.codec) as delivery:
         if arguments.action == "farm":
             return farm.render(job, delivery, work)
@@ -48,17 +38,16 @@ def main() -> int:
     parser.add_argument("--ten-bit-422", action="store_true")
     parser.add_argument("action", choices=["show", "render", "farm", "range"])
     parser.add_argument("words", nargs=argparse.REMAINDER)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _interrupt)
+    Interruption.watch()
     try:
         with tempfile.TemporaryDirectory() as work:
             _run(parser.parse_args(), Path(work))
     except (Failure, OSError) as failure:
-        warn(str(failure))
-        return 1
-    except Interrupted as interruption:
-        warn("interrupted")
-        return 128 + interruption.args[0]
+        warn("interrupted" if Interruption.number else str(failure))
+        return 128 + Interruption.number if Interruption.number else 1
+    finally:
+        # A side input's decoder may still be at work.
+        Process.stop_all()
     return 0
 
 

@@ -4,17 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Generator
 
+import alpha
 from colour import LINEAR_TO_SRGB
 from layout import packed_size
 from process import FFMPEG, Failure, Process, pipe, warn
 from source import Source
 from video import Frame, Video
-
-# The elements' `premultiplied` is of code values. Colour under zero alpha is a glow, and stays.
-PREMULTIPLY = (
-    "split[colour][alpha];[colour]lutrgb=a='if(val,val,maxval)',premultiply=inplace=1[product];"
-    "[product][alpha]mergeplanes=format=gbrap16le:map1p=1:map2p=2:map3s=1:map3p=3"
-)
 
 
 def decode(source: Source, video: Video, start: int, premultiplied: bool) -> Generator[Frame, None, None]:
@@ -46,7 +41,7 @@ def _timed_pixels(
     (frames, frames_end), (stamps, stamps_end) = pipe(), pipe()
     filters = [
         f"metadata=delete,metadata=add:key=k:value=v,metadata=print:direct=1:file='pipe\\:{stamps_end.fileno()}'",
-        *_to_srgb(source, premultiplied),
+        *_code_values(source, premultiplied),
         source.video.conversion(video, video.pixel_format.ffmpeg),
     ]
     command += ["-i", source.link, "-filter_complex", source.stream + ",".join(filters)]
@@ -68,10 +63,9 @@ def _timed_pixels(
             warn(f'"{source.name}" may be damaged: {decoder.complaints()}')
 
 
-def _to_srgb(source: Source, premultiplied: bool) -> list[str]:
-    if not source.is_linear:
-        return []
-    if not source.video.alpha:
-        return ["format=gbrp16le", LINEAR_TO_SRGB]
-    straight = ["format=gbrap16le", "unpremultiply=inplace=1", LINEAR_TO_SRGB]
-    return [*straight, PREMULTIPLY] if premultiplied else straight
+def _code_values(source: Source, premultiplied: bool) -> list[str]:
+    """Filters that give sRGB from linear light, with straight alpha unless the elements expect otherwise."""
+    curve = [LINEAR_TO_SRGB] * source.is_linear
+    if source.is_premultiplied:
+        return [alpha.unpremultiply(), *curve, *[alpha.PREMULTIPLY] * premultiplied]
+    return ["format=gbrp16le", *curve] if curve else []

@@ -59,6 +59,14 @@ class Delivery:
             return constant_rate(timeline.constant_rate)
         return variable_rate(timeline.time_base.denominator)
 
+    def _sound(self) -> list[str]:
+        options = [word for index in self.clip.sound for word in ("-map", f"1:{index}")]
+        if self.destination.suffix == ".mkv":
+            # Matroska has no edit list, and FFmpeg 5 would delay the picture by the priming samples.
+            codec = "copy" if self.copies_sound and not self.clip.is_sound_trimmed else "flac"
+            return [*options, "-c:a", codec, "-avoid_negative_ts", "disabled"]
+        return options + ["-c:a", "copy"] * self.copies_sound
+
     def _command(self, video_input: list[str], options: list[str]) -> list[str]:
         clip, destination, command = self.clip, self.destination, [*ENCODER, *video_input]
         if destination.sequence:
@@ -70,13 +78,7 @@ class Delivery:
             # The frames count from zero. The sound is moved to match, and then both are moved back.
             command += ["-itsoffset", _seconds(-clip.timeline.first), "-fflags", "+discardcorrupt"]
             command += ["-i", clip.link, "-map_metadata", "1", "-output_ts_offset", _seconds(clip.timeline.start)]
-        if destination.suffix == ".mkv":
-            # Or FFmpeg 5 would delay the picture by the sound's priming samples.
-            command += ["-avoid_negative_ts", "disabled"]
-        command += options
-        for index in clip.sound:
-            command += ["-map", f"1:{index}"]
-        command += ["-c:a", "copy"] if self.copies_sound else []
+        command += [*options, *self._sound()]
         command += ["-timecode", clip.timecode] if clip.timecode else []
         return [*command, str(destination.draft)]
 

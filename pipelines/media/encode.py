@@ -41,7 +41,8 @@ def constant_rate(rate: Fraction) -> list[str]:
 
 
 def variable_rate(timescale: int) -> list[str]:
-    return ["-fps_mode", "passthrough", "-enc_time_base:v", f"1/{timescale}"]
+    # With B-frames, FFmpeg 5 can end an MP4's edit list before its last frames.
+    return ["-fps_mode", "passthrough", "-enc_time_base:v", f"1/{timescale}", "-bf", "0"]
 
 
 def encode(purpose: str, command: list[str], video: Video, frames: Iterable[Frame]) -> None:

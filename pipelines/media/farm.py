@@ -4,6 +4,8 @@ import os
 import pickle
 import re
 import shutil
+import signal
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
@@ -34,20 +36,18 @@ def render(job: Job, delivery: Delivery, work: Path) -> None:
     (work / "ranges").write_text("".join(f"{start} {early} {count}\n" for start, early, count in ranges))
 
     worker = os.environ.get("RENDER_RANGE") or str(Path(__file__).parents[1] / "render-range")
-    command = ["parallel", "--will-cite", "--retries", "3", "--halt", "now,fail=1", "--colsep", " "]
+    command = ["parallel", "--will-cite", "--ungroup", "--retries", "3", "--halt", "now,fail=1", "--colsep", " "]
     command += ["--env", "GST_PLUGIN_PATH", "--quote", worker, str(work), "{1}", "{2}", "{3}"]
     command += [f"{work}/range-{{1}}", "::::", str(work / "ranges")]
-    frames = sum(time >= (start - early) * SECOND and time < (start + count) * SECOND
-                 for start, early, count in ranges for time in times)  # fmt: skip
-    with Progress(frames) as progress:
-        with Process("a range failed three times", command) as parallel:
-            try:
-                while parallel.is_running(seconds=0.5):
-                    progress.update(sum(file.stat().st_size for file in work.glob("*.progress")))
-            finally:
-                # Unlike a kill, this takes its jobs with it.
-                parallel.child.terminate()
-                parallel.child.wait()
+    prerolls = (
+        bisect_left(times, start * SECOND) - bisect_left(times, (start - early) * SECOND)
+        for start, early, _ in ranges
+    )
+    with Progress(len(times) + sum(prerolls)) as progress:
+        # Unlike SIGKILL, this takes its jobs with it.
+        with Process("a range failed three times", command, stop_signal=signal.SIGTERM) as parallel:
+            while parallel.is_running(seconds=0.5):
+                progress.update(sum(file.stat().st_size for file in work.glob("*.progress")))
             parallel.finish()
         _join(job, delivery, work, [start for start in starts if (work / f"range-{start}").exists()])
 
@@ -64,15 +64,13 @@ def render_range(work: Path, start: int, preroll: int, length: int, output: Path
     """Writes lossless frames, timed from `start`. They are rendered at their times in the whole clip."""
     job: Job = pickle.loads((work / "job").read_bytes())
     origin = start * SECOND
+    window = origin - preroll * SECOND, origin + length * SECOND
     with (
         # One byte for each frame, so that the coordinator needs only its size.
-        open(f"{output}.progress", "wb", buffering=0) as tally,
-        rendering(job.with_lut(Path(f"{output}.cube")), origin - preroll * SECOND, origin + length * SECOND) as (
-            video,
-            frames,
-        ),
+        open(f"{output}.progress", "wb", buffering=0) as progress,
+        rendering(job.with_lut(Path(f"{output}.cube")), *window) as (video, frames),
     ):
-        kept = dropwhile(lambda frame: frame.time < origin, counted(frames, lambda _: tally.write(b".")))
+        kept = dropwhile(lambda frame: frame.time < origin, counted(frames, lambda _: progress.write(b".")))
         if not (first := next(kept, None)):
             return
         encoding = ffv1(video)

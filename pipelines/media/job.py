@@ -9,10 +9,9 @@ from typing import Self
 
 from probe import probe
 from process import Failure
+from properties import PROPERTY, check
 from source import Source
 from video import Video
-
-PROPERTY = re.compile(r"([\w:-]+)=(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Job:
 
     @classmethod
     def open(cls, words: list[str], files: dict[str, str], work: Path, ten_bit_422: bool) -> Self:
+        check(words)
         return cls(words, _time_sequences({name: probe(file, work / name) for name, file in files.items()}), ten_bit_422)
 
     @property

@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import alpha
 from colour import Colour
 from layout import Chroma, Model
 from process import FFMPEG, Failure, run, warn
@@ -22,6 +23,7 @@ TRANSPORT_STREAMS = ("mpegts", "mpeg")
 SEEKABLE = ("mov", "matroska", "mpegts", "mxf")
 # FFmpeg's own VP8 and VP9 decoders drop WebM's alpha.
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+PRIMING_PACKETS = 3
 HDR_SIDE_DATA = ("Mastering display metadata", "Content light level metadata")
 
 
@@ -63,7 +65,7 @@ def _probe(name: str, files: list[Path], first_number: int | None, link: str) ->
     report = _ffprobe(link, *sections, "-show_entries", "packet=stream_index,pts,dts,duration,flags", *interval)
     container = report["format"]["format_name"].split(",")[0]
     stream, matte = _video_streams(report)
-    packets = [p for p in report["packets"] if p["stream_index"] == stream["index"] and "D" not in p["flags"]]
+    packets = [packet for packet in _packets(report, stream["index"]) if not _is_hidden(packet)]
     if not packets:
         raise Failure("it has no frames")
     is_transport = container in TRANSPORT_STREAMS
@@ -73,6 +75,8 @@ def _probe(name: str, files: list[Path], first_number: int | None, link: str) ->
     has_alpha = _tag(stream, "alpha_mode") == "1" and stream["codec_name"] in ALPHA_DECODERS
     decoder = ["-c:v", ALPHA_DECODERS[stream["codec_name"]]] if has_alpha else []
     graph = f"[0:{stream['index']}]" + (f"[0:{matte['index']}]alphamerge," if matte else "")
+    if not matte and alpha.has_auxiliary_alpha(files[0]):
+        raise Failure("this FFmpeg cannot read its alpha; use a newer one, or PNG")
     frame = _first_frame([*decoder, "-i", link], graph)
     pixel_format = next(entry for entry in report["pixel_formats"] if entry["name"] == frame["fmt"])
     video = _video(frame, pixel_format, stream)
@@ -91,10 +95,22 @@ def _probe(name: str, files: list[Path], first_number: int | None, link: str) ->
     else:
         timeline = Timeline(Fraction(0), Fraction(0), Fraction(1), None, [0] * len(files), 0)
     timecodes = (_tag(holder, "timecode") for holder in [stream, report["format"], *report["streams"]])
-    timecode = next(filter(None, timecodes), None)
     sound = _sound(name, report)
     return Source(
-        name, files, link, video, timeline, first_number, decoder, graph, is_linear, is_transport, sound, timecode
+        name=name,
+        files=files,
+        link=link,
+        video=video,
+        timeline=timeline,
+        first_number=first_number,
+        decoder=decoder,
+        stream=graph,
+        is_linear=is_linear,
+        is_premultiplied=video.alpha and alpha.is_premultiplied(stream["codec_name"], files[0]),
+        is_transport=is_transport,
+        sound=sound,
+        is_sound_trimmed=any(sum(map(_is_hidden, _packets(report, i))) > PRIMING_PACKETS for i in sound),
+        timecode=next(filter(None, timecodes), None),
     )
 
 
@@ -125,6 +141,14 @@ def _sound(name: str, report: Json) -> list[int]:
     if len(known) < len(streams):
         warn(f'"{name}" has a sound track that FFmpeg cannot read')
     return known
+
+
+def _packets(report: Json, index: int) -> list[Json]:
+    return [packet for packet in report.get("packets", []) if packet["stream_index"] == index]
+
+
+def _is_hidden(packet: Json) -> bool:
+    return "D" in packet["flags"]
 
 
 def _clock_jumps(packets: list[Json], stream: Json) -> bool:
@@ -158,6 +182,13 @@ def _ratio(text: str, otherwise: int) -> Fraction:
     return Fraction(numerator, denominator) if numerator and denominator else Fraction(otherwise)
 
 
+def _rate(frame: dict[str, str]) -> Fraction:
+    """FFmpeg reads Matroska's 60000/1001 as 19001/317."""
+    rate = _ratio(frame["frame_rate"], otherwise=25)
+    ntsc = Fraction(round(rate) * 1000, 1001)
+    return ntsc if abs(ntsc - rate) < rate / 10**6 else rate
+
+
 def _video(frame: dict[str, str], pixel_format: Json, stream: Json) -> Video:
     flags, components = pixel_format["flags"], pixel_format["components"]
     is_rgb = flags["rgb"] or flags["palette"] or len(components) == 2 or frame["fmt"].startswith("xyz")
@@ -178,7 +209,7 @@ def _video(frame: dict[str, str], pixel_format: Json, stream: Json) -> Video:
         width,
         height,
         aspect=_ratio(frame["sar"], otherwise=1),
-        rate=_ratio(frame["frame_rate"], otherwise=25),
+        rate=_rate(frame),
         model=model,
         depth=min(max(8, *(component["bit_depth"] for component in components)), 16),
         chroma=chroma,
@@ -203,7 +234,7 @@ def _hdr_metadata(link: str, stream: Json) -> dict[str, Fraction]:
 
 
 def _timeline(packets: list[Json], frame: dict[str, str], stream: Json, is_seekable: bool) -> Timeline:
-    tick, rate = Fraction(stream["time_base"]), _ratio(frame["frame_rate"], otherwise=25)
+    tick, rate = Fraction(stream["time_base"]), _rate(frame)
     time_base = Fraction(frame["time_base"])
     first = int(frame["pts"]) * time_base
     timeline = Timeline(first, max(first, Fraction(0)), time_base, None, [], round(SECOND / rate))

@@ -1,6 +1,5 @@
 """Other programs, and their failures."""
 
-import atexit
 import contextlib
 import fcntl
 import os
@@ -8,9 +7,9 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Sequence
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, ClassVar, Self
 
 FFMPEG = ["ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error"]
 SCRIPT = os.environ.get("ARSYNTH_SCRIPT", "media")
@@ -33,22 +32,62 @@ def pipe() -> tuple[BinaryIO, BinaryIO]:
     return open(reader, "rb"), open(writer, "wb")
 
 
+class Interruption:
+    """A signal stops every program, so the job unwinds as it does after any other failure."""
+
+    number: int | None = None
+
+    @classmethod
+    def watch(cls) -> None:
+        # A Python handler would wait for the main thread, which may be blocked on a pipe.
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda number, _: setattr(cls, "number", number))
+
+        def wait() -> None:
+            cls.number = os.read(reader, 1)[0]
+            Process.stop_all()
+
+        threading.Thread(target=wait, daemon=True).start()
+
+    @classmethod
+    def check(cls) -> None:
+        if cls.number:
+            raise Failure("interrupted")
+
+
 class Process:
     """A program that does not outlive its `with` block. `purpose` opens the message if it fails."""
 
-    def __init__(self, purpose: str, command: Sequence[str], **options: Any) -> None:
-        self.purpose, self.program = purpose, command[0]
-        self._log = tempfile.TemporaryFile()
+    _started: ClassVar[list["Process"]] = []
+
+    def __init__(
+        self, purpose: str, command: Sequence[str], stop_signal: int = signal.SIGKILL, **options: Any
+    ) -> None:
+        self.purpose, self.program, self.stop_signal = purpose, command[0], stop_signal
+        # In memory, so that it can tell of a full disk.
+        self._log = open(os.memfd_create("log"), "ab")
         self.child = subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "stderr": self._log} | options)
-        # Other threads do not unwind when the main one is interrupted.
-        atexit.register(self.child.kill)
+        self._started.append(self)
+        if Interruption.number:
+            self.stop()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.child.kill()
+        self.stop()
         self.child.wait()
+
+    def stop(self) -> None:
+        self.child.send_signal(self.stop_signal)
+
+    @classmethod
+    def stop_all(cls) -> None:
+        for process in cls._started:
+            process.stop()
 
     def log(self) -> str:
         file = self._log.fileno()
@@ -67,15 +106,16 @@ class Process:
 
     def finish(self) -> None:
         status = self.child.wait()
+        Interruption.check()
         if status < 0:
             raise Failure(f"{self.purpose}: {self.program} was stopped: {signal.strsignal(-status)}")
         if status:
             raise Failure(f"{self.purpose}: {self.complaints() or f'{self.program} failed'}")
 
 
-def run(purpose: str, command: Sequence[str]) -> tuple[str, str]:
+def run(purpose: str, command: Sequence[str], **options: Any) -> tuple[str, str]:
     """Returns the program's output and its log."""
-    with Process(purpose, command, stdout=subprocess.PIPE) as process:
+    with Process(purpose, command, stdout=subprocess.PIPE, **options) as process:
         output = process.child.communicate()[0]
         process.finish()
         return output.decode(errors="replace"), process.log()

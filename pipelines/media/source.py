@@ -51,11 +51,14 @@ class Source:
     decoder: list[str]
     # The filter graph's first steps, which lead to one stream with any alpha in it.
     stream: str
-    # Floating point, in linear light and premultiplied, as OpenEXR defines it.
+    # As the file has them. `video` describes the frames after decoding to straight sRGB.
     is_linear: bool
+    is_premultiplied: bool
     # A transport stream may be cut anywhere, so broken frames at its ends are no fault.
     is_transport: bool
     sound: list[int]
+    # An edit list hides more of the sound than primes its decoder.
+    is_sound_trimmed: bool
     timecode: str | None
 
     @property

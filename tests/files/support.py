@@ -14,7 +14,7 @@ from footage import CLIP, HEIGHT, OVERLAY, RATE, WIDTH, Pixel, error, rgba
 
 PIPELINES = Path(__file__).resolve().parents[2] / "pipelines"
 # Only so that a hang fails.
-PATIENCE = 300
+PATIENCE = 120
 
 
 @dataclass
@@ -51,7 +51,7 @@ class FileTest(unittest.TestCase):
         return clip, self.write("clean.mov", rgba(OVERLAY), "-c:v png")
 
     def start(self, script: str, *arguments: str, **variables: str) -> subprocess.Popen[str]:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [PIPELINES / script, *arguments],
             cwd=self.folder,
             env=os.environ | {"TMPDIR": str(self.folder / "tmp")} | variables,
@@ -60,10 +60,12 @@ class FileTest(unittest.TestCase):
             text=True,
             start_new_session=True,
         )
+        self.addCleanup(process.kill)
+        return process
 
     def script(self, script: str, *arguments: str, **variables: str) -> str:
-        with self.start(script, *arguments, **variables) as process:
-            text = process.communicate(timeout=PATIENCE)[0]
+        process = self.start(script, *arguments, **variables)
+        text = process.communicate(timeout=PATIENCE)[0]
         self.assertEqual(process.returncode, 0, text)
         return text
 

@@ -20,8 +20,7 @@ class Failures(FileTest):
         return {path: path.read_bytes() if path.is_file() else None for path in self.folder.rglob("*")}
 
     def assert_ends(self, process: subprocess.Popen[str], cause: str, before: dict[Path, bytes | None]) -> None:
-        with process:
-            text = process.communicate(timeout=PATIENCE)[0]
+        text = process.communicate(timeout=PATIENCE)[0]
         self.assertNotEqual(process.returncode, 0, text)
         self.assertIn(cause, text)
         self.assertNotIn("Wrote", text)
@@ -56,12 +55,14 @@ class Failures(FileTest):
             ("cannot hold H.264", clip, overlay, "out.webm"),
             ("name a sequence", clip, overlay, "out.png"),
             ('no property "tones"', clip, overlay, "out.mkv", "tones=1"),
-            ('5 is out of range for the property "tone"', clip, overlay, "out.mkv", "tone=5"),
-            ('out of range for the property "width"', clip, overlay, "out.mkv", "render::width=-9"),
+            ('tone must be a number in the range from 0 to 1, not "5"', clip, overlay, "out.mkv", "tone=5"),
+            ("render::width must be a whole number", clip, overlay, "out.mkv", "render::width=1.5"),
+            ('no property "render::x"', clip, overlay, "out.mkv", "render::x=1"),
+            ("output must be one of combined", clip, overlay, "out.mkv", "output=all"),
             ("none ! .safetensors", clip, overlay, "out.mkv", "model-location=none ! .safetensors"),
         ):
             self.assert_fails(cause, "composite", *arguments)
-        self.assert_fails('"tone"', "render-farm", clip, overlay, "out.mkv", "tone=5")
+        self.assert_fails("tone must be", "render-farm", clip, overlay, "out.mkv", "tone=5")
         for script, variable in (("composite", "CODEC"), ("composite", "FRAMERATE"), ("render-farm", "RANGE")):
             self.assert_fails(f"{variable} is", script, clip, overlay, "out.mkv", **{variable: "0"})
 
@@ -104,6 +105,10 @@ class Failures(FileTest):
             for script in scripts:
                 self.assert_fails(f"{program} was stopped", script, self.clip, self.overlay, "out.mkv", PATH=path)
             (self.folder / "bin" / program).unlink()
+
+    def test_a_pipeline_that_stops_early_is_no_success(self) -> None:
+        path = self.wrap("gst-launch-1.0", "exit")
+        self.assert_fails("stopped early", "composite", self.clip, self.overlay, "out.mkv", PATH=path)
 
     def test_an_interruption_is_no_success(self) -> None:
         # It stays at work until it is stopped, and says when it has begun.

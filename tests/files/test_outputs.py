@@ -1,8 +1,9 @@
 """Codecs, image sequences, and what is said along the way."""
 
 import random
+import struct
 
-from footage import CLIP, FRAMES, OVERLAY, over, rgba
+from footage import CLIP, FRAMES, OVERLAY, RATE, over, rgba
 from support import FileTest
 
 COMPOSITE = [over(top, bottom) for top, bottom in zip(OVERLAY, CLIP, strict=True)]
@@ -45,6 +46,23 @@ class Outputs(FileTest):
             self.script("composite", clip, "out.%d.exr", "out.mp4", "strength=0", *properties)
             self.assert_shows("out.mp4", COMPOSITE)
 
+    def test_a_tiff_says_whether_its_alpha_is_premultiplied(self) -> None:
+        clip = self.clean_pair()[0]
+        tiff = self.folder / self.write("in.tif", rgba(OVERLAY[:1]), "-vf premultiply=inplace=1")
+        # FFmpeg can only write the tag ExtraSamples with "unassociated".
+        tag = struct.pack("<HHI", 338, 3, 1)
+        tiff.write_bytes(tiff.read_bytes().replace(tag + b"\2\0", tag + b"\1\0"))
+        self.script("composite", clip, "in.tif", "out.mp4", "strength=0")
+        self.assert_shows("out.mp4", [over(OVERLAY[0], frame) for frame in CLIP])
+
+    def test_sound_that_an_edit_list_hides_stays_out_of_matroska(self) -> None:
+        self.write("whole.mp4", rgba(CLIP), "-f lavfi -i sine=d=2.6 -crf 4")
+        self.ffmpeg("-ss 1 -i whole.mp4 -c copy in.mp4")
+        self.script("composite", "in.mp4", self.clean_pair()[1], "out.mkv")
+        probed = self.probe("out.mkv")
+        self.assertEqual(probed.times, [index / RATE for index in range(FRAMES - RATE)])
+        self.assertAlmostEqual(float(probed.sound[0]["start_time"]), 0, delta=0.1)
+
     def test_a_sequence_keeps_its_numbers_and_replaces_a_longer_one(self) -> None:
         plate = self.write("plate.%d.png", rgba(CLIP), "-start_number 1001")
         for name in ("out.0007.png", "out.7.png"):
@@ -55,10 +73,10 @@ class Outputs(FileTest):
 
     def test_a_rate_that_matroska_rounded_is_exact_again(self) -> None:
         overlay = self.clean_pair()[1]
-        self.write("in.mkv", rgba(CLIP), "-vf settb=1/30000,setpts=N*1001 -r 30000/1001 -frames:v 13")
+        self.write("in.mkv", rgba(CLIP), "-vf settb=1/60000,setpts=N*1001 -r 60000/1001 -frames:v 13")
         for script in ("composite", "render-farm"):
             self.script(script, "in.mkv", overlay, "out.mov", CODEC="prores")
-            self.assertEqual(self.probe("out.mov").video["avg_frame_rate"], "30000/1001")
+            self.assertEqual(self.probe("out.mov").video["avg_frame_rate"], "60000/1001")
 
     def test_recordings_that_were_joined_play_on(self) -> None:
         halves = [self.write(f"{at}.ts", rgba(CLIP[at : at + 7]), "-c:v libx264 -pix_fmt yuv420p -crf 4") for at in (0, 7)]
