@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from colour import SRGB_TO_LINEAR
 from process import Failure
+
 from video import Video
 
 

@@ -9,6 +9,7 @@ from colour import LINEAR_TO_SRGB
 from layout import packed_size
 from process import FFMPEG, Failure, Process, pipe, warn
 from source import Source
+
 from video import Frame, Video
 
 

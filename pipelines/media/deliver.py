@@ -14,6 +14,7 @@ from job import Job
 from layout import packed_size
 from process import Failure, run
 from source import Source
+
 from video import Frame, Video
 
 
@@ -44,7 +45,12 @@ class Delivery:
 
     def accepts(self, video: Video) -> bool:
         """Whether FFmpeg can write one frame with its sound."""
-        options = [*video_options(video, self.codec(video), unpacking(video)), *self._timing(), "-frames", "1"]
+        options = [
+            *video_options(video, self.codec(video), unpacking(video)),
+            *self._timing(),
+            "-frames",
+            "1",
+        ]
         *command, _ = self._command(PIPED_FRAMES, options)
         trial = f"{self.clip.link}.trial{self.destination.suffix}".replace("%", "")
         try:
@@ -77,7 +83,14 @@ class Delivery:
         if clip.first_number is None:
             # The frames count from zero. The sound is moved to match, and then both are moved back.
             command += ["-itsoffset", _seconds(-clip.timeline.first), "-fflags", "+discardcorrupt"]
-            command += ["-i", clip.link, "-map_metadata", "1", "-output_ts_offset", _seconds(clip.timeline.start)]
+            command += [
+                "-i",
+                clip.link,
+                "-map_metadata",
+                "1",
+                "-output_ts_offset",
+                _seconds(clip.timeline.start),
+            ]
         command += [*options, *self._sound()]
         command += ["-timecode", clip.timecode] if clip.timecode else []
         return [*command, str(destination.draft)]
@@ -90,7 +103,9 @@ def _seconds(time: Fraction) -> str:
 def _codec(job: Job, destination: Destination, default: str) -> Codec:
     if destination.suffix in IMAGES:
         if not destination.sequence and not job.clip.is_still:
-            raise Failure(f'"{destination.name}" is one image; name a sequence, as in out.%04d{destination.suffix}')
+            raise Failure(
+                f'"{destination.name}" is one image; name a sequence, as in out.%04d{destination.suffix}'
+            )
         codec = IMAGES[destination.suffix]
     elif stated := os.environ.get("CODEC"):
         if stated not in MOVIES:

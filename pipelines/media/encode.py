@@ -7,6 +7,7 @@ from fractions import Fraction
 import matroska
 from codec import Encoding
 from process import FFMPEG, Process, pipe
+
 from video import Frame, Video
 
 # Without -xerror, FFmpeg reports success on a full disk.

@@ -17,6 +17,7 @@ from job import Job
 from pipeline import FOREVER, rendering
 from process import Failure, Process
 from progress import Progress, counted
+
 from video import SECOND
 
 
@@ -31,12 +32,24 @@ def render(job: Job, delivery: Delivery, work: Path) -> None:
     length, preroll = _seconds("RANGE", 60, least=1), _seconds("PREROLL", 8, least=0)
     times = job.clip.timeline.times
     starts = sorted({time // SECOND // length * length for time in times})
-    ranges = [(start, min(start, preroll), end - start) for start, end in pairwise([*starts, FOREVER // SECOND])]
+    ranges = [
+        (start, min(start, preroll), end - start) for start, end in pairwise([*starts, FOREVER // SECOND])
+    ]
     (work / "job").write_bytes(pickle.dumps(job))
     (work / "ranges").write_text("".join(f"{start} {early} {count}\n" for start, early, count in ranges))
 
     worker = os.environ.get("RENDER_RANGE") or str(Path(__file__).parents[1] / "render-range")
-    command = ["parallel", "--will-cite", "--ungroup", "--retries", "3", "--halt", "now,fail=1", "--colsep", " "]
+    command = [
+        "parallel",
+        "--will-cite",
+        "--ungroup",
+        "--retries",
+        "3",
+        "--halt",
+        "now,fail=1",
+        "--colsep",
+        " ",
+    ]
     command += ["--env", "GST_PLUGIN_PATH", "--quote", worker, str(work), "{1}", "{2}", "{3}"]
     command += [f"{work}/range-{{1}}", "::::", str(work / "ranges")]
     prerolls = (

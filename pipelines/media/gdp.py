@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from layout import pad, padded_size, unpad
 from process import Failure
+
 from video import Frame, Video
 
 # Version, flags, type, payload size, timestamp, duration, offsets, buffer flags, decoding time, checksums.

@@ -11,6 +11,7 @@ from probe import probe
 from process import Failure
 from properties import PROPERTY, check
 from source import Source
+
 from video import Video
 
 
@@ -26,7 +27,11 @@ class Job:
     @classmethod
     def open(cls, words: list[str], files: dict[str, str], work: Path, ten_bit_422: bool) -> Self:
         check(words)
-        return cls(words, _time_sequences({name: probe(file, work / name) for name, file in files.items()}), ten_bit_422)
+        return cls(
+            words,
+            _time_sequences({name: probe(file, work / name) for name, file in files.items()}),
+            ten_bit_422,
+        )
 
     @property
     def clip(self) -> Source:
@@ -72,7 +77,9 @@ def _time_sequences(sources: dict[str, Source]) -> dict[str, Source]:
     rate, times = Fraction(25), [0]
     if stated := os.environ.get("FRAMERATE"):
         if not re.fullmatch(r"[1-9]\d*(\.\d+|/[1-9]\d*)?", stated):
-            raise Failure(f'FRAMERATE is a number of frames a second, such as 24 or 30000/1001, not "{stated}"')
+            raise Failure(
+                f'FRAMERATE is a number of frames a second, such as 24 or 30000/1001, not "{stated}"'
+            )
         rate = Fraction(stated)
     elif movie:
         rate = movie.video.rate

@@ -37,7 +37,9 @@ def _colour(video: Video) -> bytes:
     hdr = video.hdr.items()
     levels = [_number(LIGHT_LEVELS[key], int(value)) for key, value in hdr if key in LIGHT_LEVELS]
     display = [
-        _element(MASTERING_DISPLAY[key], struct.pack(">d", value)) for key, value in hdr if key in MASTERING_DISPLAY
+        _element(MASTERING_DISPLAY[key], struct.pack(">d", value))
+        for key, value in hdr
+        if key in MASTERING_DISPLAY
     ]
     return _element(COLOUR, *levels, _element(MASTERING_METADATA, *display)) if hdr else b""
 
@@ -53,12 +55,16 @@ def write(pipe: BinaryIO, video: Video, frames: Iterable[Frame]) -> None:
         _element(VIDEO, size, _element(FOURCC, video.pixel_format.fourcc), _colour(video)),
     ]
     pipe.write(_element(EBML, _element(DOC_TYPE, b"matroska")) + _head(SEGMENT, UNKNOWN_SIZE))
-    pipe.write(_element(INFO, _number(TIMESTAMP_SCALE, TICK)) + _element(TRACKS, _element(TRACK_ENTRY, *track)))
+    pipe.write(
+        _element(INFO, _number(TIMESTAMP_SCALE, TICK)) + _element(TRACKS, _element(TRACK_ENTRY, *track))
+    )
     for frame in frames:
         # Each head counts the pixels, which are written last so that they are not copied.
         count = len(frame.pixels)
         block = _head(BLOCK, 4 + count) + b"\x81\0\0\0"
         group = _number(BLOCK_DURATION, round((frame.duration or period) / TICK)) + block
-        cluster = _number(TIMESTAMP, round(frame.time / TICK)) + _head(BLOCK_GROUP, len(group) + count) + group
+        cluster = (
+            _number(TIMESTAMP, round(frame.time / TICK)) + _head(BLOCK_GROUP, len(group) + count) + group
+        )
         pipe.write(_head(CLUSTER, len(cluster) + count) + cluster)
         pipe.write(frame.pixels)

@@ -15,6 +15,7 @@ from decode import decode
 from job import Job
 from process import Failure, Process, pipe
 from properties import quoted
+
 from video import Frame, Video
 
 FOREVER = 2**63
@@ -43,7 +44,9 @@ class Pipeline(Process):
             inherited.append(sink)
         # Standard error is kept for the message, so GST_DEBUG's lines reach the user by standard output.
         options = {"env": {"GST_DEBUG_FILE": "-"} | os.environ, "stdout": sys.stderr}
-        super().__init__("the pipeline failed", command, pass_fds=[end.fileno() for end in inherited], **options)
+        super().__init__(
+            "the pipeline failed", command, pass_fds=[end.fileno() for end in inherited], **options
+        )
         for file in inherited:
             file.close()
         for name, (_, writer) in pipes.items():

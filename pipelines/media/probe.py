@@ -15,6 +15,7 @@ from layout import Chroma, Model
 from process import FFMPEG, Failure, run, warn
 from sequence import Sequence
 from source import Source, Timeline
+
 from video import SECOND, Video
 
 Json = dict[str, Any]
@@ -62,7 +63,9 @@ def _ffprobe(link: str, *options: str) -> Json:
 def _probe(name: str, files: list[Path], first_number: int | None, link: str) -> Source:
     sections = ["-show_format", "-show_streams", "-show_pixel_formats"]
     interval = [] if first_number is None else ["-read_intervals", "%+#1"]
-    report = _ffprobe(link, *sections, "-show_entries", "packet=stream_index,pts,dts,duration,flags", *interval)
+    report = _ffprobe(
+        link, *sections, "-show_entries", "packet=stream_index,pts,dts,duration,flags", *interval
+    )
     container = report["format"]["format_name"].split(",")[0]
     stream, matte = _video_streams(report)
     packets = [packet for packet in _packets(report, stream["index"]) if not _is_hidden(packet)]

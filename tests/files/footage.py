@@ -37,7 +37,8 @@ def greyed(frames: list[list[Pixel]]) -> list[list[Pixel]]:
 
 def over(top: list[Pixel], bottom: list[Pixel]) -> list[Pixel]:
     return [
-        [b[c] + (t[c] - b[c]) * t[3] / 255 for c in range(3)] + [255] for t, b in zip(top, bottom, strict=True)
+        [b[c] + (t[c] - b[c]) * t[3] / 255 for c in range(3)] + [255]
+        for t, b in zip(top, bottom, strict=True)
     ]
 
 

@@ -71,12 +71,16 @@ class FileTest(unittest.TestCase):
 
     def probe(self, name: str) -> Probed:
         report = json.loads(
-            self.run_program(*"ffprobe -v error -of json -show_streams -show_format -show_frames".split(), name)
+            self.run_program(
+                *"ffprobe -v error -of json -show_streams -show_format -show_frames".split(), name
+            )
         )
         streams = report["streams"]
         video = next(stream for stream in streams if stream["codec_type"] == "video")
         frames = [frame for frame in report["frames"] if frame["media_type"] == "video"]
-        tags = {k.lower(): v for holder in [*streams, report["format"]] for k, v in holder.get("tags", {}).items()}
+        tags = {
+            k.lower(): v for holder in [*streams, report["format"]] for k, v in holder.get("tags", {}).items()
+        }
         side_data = [*video.get("side_data_list", []), *frames[0].get("side_data_list", [])]
         return Probed(
             video,

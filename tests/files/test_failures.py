@@ -19,7 +19,9 @@ class Failures(FileTest):
     def contents(self) -> dict[Path, bytes | None]:
         return {path: path.read_bytes() if path.is_file() else None for path in self.folder.rglob("*")}
 
-    def assert_ends(self, process: subprocess.Popen[str], cause: str, before: dict[Path, bytes | None]) -> None:
+    def assert_ends(
+        self, process: subprocess.Popen[str], cause: str, before: dict[Path, bytes | None]
+    ) -> None:
         text = process.communicate(timeout=PATIENCE)[0]
         self.assertNotEqual(process.returncode, 0, text)
         self.assertIn(cause, text)
@@ -63,7 +65,11 @@ class Failures(FileTest):
         ):
             self.assert_fails(cause, "composite", *arguments)
         self.assert_fails("tone must be", "render-farm", clip, overlay, "out.mkv", "tone=5")
-        for script, variable in (("composite", "CODEC"), ("composite", "FRAMERATE"), ("render-farm", "RANGE")):
+        for script, variable in (
+            ("composite", "CODEC"),
+            ("composite", "FRAMERATE"),
+            ("render-farm", "RANGE"),
+        ):
             self.assert_fails(f"{variable} is", script, clip, overlay, "out.mkv", **{variable: "0"})
 
     def test_an_input_that_lacks_frames_is_refused(self) -> None:
@@ -103,7 +109,9 @@ class Failures(FileTest):
         ):
             path = self.wrap(program, first)
             for script in scripts:
-                self.assert_fails(f"{program} was stopped", script, self.clip, self.overlay, "out.mkv", PATH=path)
+                self.assert_fails(
+                    f"{program} was stopped", script, self.clip, self.overlay, "out.mkv", PATH=path
+                )
             (self.folder / "bin" / program).unlink()
 
     def test_a_pipeline_that_stops_early_is_no_success(self) -> None:

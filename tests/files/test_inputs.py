@@ -4,7 +4,20 @@ import struct
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from footage import CLIP, FRAMES, HEIGHT, OVERLAY, RATE, WIDTH, Pixel, greyed, hard_edged, linear_planes, over, rgba
+from footage import (
+    CLIP,
+    FRAMES,
+    HEIGHT,
+    OVERLAY,
+    RATE,
+    WIDTH,
+    Pixel,
+    greyed,
+    hard_edged,
+    linear_planes,
+    over,
+    rgba,
+)
 from support import FileTest, Probed
 
 H264 = "-c:v libx264 -crf 4 -g 2 -pix_fmt yuv420p"
@@ -51,13 +64,25 @@ TABLE = [
         clip("fields.ts", f"{SOUND} -vf setfield=bff {H264} -flags +ildct -c:a mp2"),
         still("grey.png", "-pix_fmt ya16be", greyed(OVERLAY)),
     ),
-    (clip("plate.%d.dpx", "-pix_fmt gbrp10le -start_number 98"), File("held.mov", "-c:v qtrle", OVERLAY[:4] + OVERLAY[4:5] * 9)),
+    (
+        clip("plate.%d.dpx", "-pix_fmt gbrp10le -start_number 98"),
+        File("held.mov", "-c:v qtrle", OVERLAY[:4] + OVERLAY[4:5] * 9),
+    ),
     (clip("plate.%03d.exr", "-c:v exr -format half"), File("can.%03d.exr", "-vf premultiply=inplace=1")),
-    (clip("late.mkv", f"{SOUND} -vf {LATE} {AS_TIMED} {H264} -c:a pcm_s16le"), File("loop.gif", PALETTE, HARD)),
-    (clip("wide.mkv", "-vf setsar=4/3 -c:v ffv1 -pix_fmt yuv444p12le"), File("late.mkv", "-c:v ffv1 -pix_fmt yuva444p16le -output_ts_offset 7")),
+    (
+        clip("late.mkv", f"{SOUND} -vf {LATE} {AS_TIMED} {H264} -c:a pcm_s16le"),
+        File("loop.gif", PALETTE, HARD),
+    ),
+    (
+        clip("wide.mkv", "-vf setsar=4/3 -c:v ffv1 -pix_fmt yuv444p12le"),
+        File("late.mkv", "-c:v ffv1 -pix_fmt yuva444p16le -output_ts_offset 7"),
+    ),
     (clip("jpeg.avi", "-c:v mjpeg -q:v 1 -pix_fmt yuvj422p"), File("moving.apng", "")),
     (clip("gap.mp4", f"-vf setpts=PTS+floor(N/7)*3/TB {AS_TIMED} {H264}"), still("still.tif", "")),
-    (clip("b-frames.mp4", f"{H264} -g 4 -x264-params open-gop=1"), File("short.mov", "-c:v png", OVERLAY[:3], OVERLAY[:3] + ENDED * 10)),
+    (
+        clip("b-frames.mp4", f"{H264} -g 4 -x264-params open-gop=1"),
+        File("short.mov", "-c:v png", OVERLAY[:3], OVERLAY[:3] + ENDED * 10),
+    ),
 ]
 HDR = clip(
     "pq.mov",
@@ -87,7 +112,9 @@ class Inputs(FileTest):
             # FFmpeg's option for this differs between versions.
             path = self.folder / file.name
             data = bytearray(path.read_bytes())
-            struct.pack_into(">5i", data, data.rindex(b"tkhd", 0, data.rindex(b"vmhd")) + 44, 0, 1 << 16, 0, -1 << 16, 0)
+            struct.pack_into(
+                ">5i", data, data.rindex(b"tkhd", 0, data.rindex(b"vmhd")) + 44, 0, 1 << 16, 0, -1 << 16, 0
+            )
             path.write_bytes(data)
         return file.name
 
@@ -105,7 +132,9 @@ class Inputs(FileTest):
         self.assertEqual((after.video["width"], after.video["height"]), (WIDTH, HEIGHT))
         self.assertNotIn("rotation", after.side_data)
         codec = after.video["codec_name"]
-        self.assertEqual(depth(after), {"h264": min(depth(before), 10), "prores": 10}.get(codec, depth(before)))
+        self.assertEqual(
+            depth(after), {"h264": min(depth(before), 10), "prores": 10}.get(codec, depth(before))
+        )
         self.assertEqual(after.first_field, before.first_field)
         # For H.264, ffprobe guesses this without a look at the container.
         if codec != "h264":
@@ -114,12 +143,16 @@ class Inputs(FileTest):
         for tag, default in (defaults | ({} if codec == "prores" else {"color_range": "tv"})).items():
             self.assertEqual(after.video.get(tag, default), before.video.get(tag, default), tag)
         for key in ("red_x", "max_luminance", "max_content"):
-            self.assertAlmostEqual(*(float(Fraction(p.side_data.get(key, 0))) for p in (after, before)), 4, key)
+            self.assertAlmostEqual(
+                *(float(Fraction(p.side_data.get(key, 0))) for p in (after, before)), 4, key
+            )
 
     def test_composite_and_the_farm_give_the_plain_picture_whatever_the_files(self) -> None:
         for camera, overlay in TABLE:
             names = self.make(camera), self.make(overlay)
-            wanted = [over(top, bottom) for top, bottom in zip(overlay.shown or overlay.frames, CLIP, strict=True)]
+            wanted = [
+                over(top, bottom) for top, bottom in zip(overlay.shown or overlay.frames, CLIP, strict=True)
+            ]
             before = None if "%" in camera.name else self.probe(camera.name)
             for script, output in (("composite", "out.mov"), ("render-farm", "out.mkv")):
                 with self.subTest(script=script, files=names):

@@ -79,7 +79,10 @@ class Outputs(FileTest):
             self.assertEqual(self.probe("out.mov").video["avg_frame_rate"], "60000/1001")
 
     def test_recordings_that_were_joined_play_on(self) -> None:
-        halves = [self.write(f"{at}.ts", rgba(CLIP[at : at + 7]), "-c:v libx264 -pix_fmt yuv420p -crf 4") for at in (0, 7)]
+        halves = [
+            self.write(f"{at}.ts", rgba(CLIP[at : at + 7]), "-c:v libx264 -pix_fmt yuv420p -crf 4")
+            for at in (0, 7)
+        ]
         (self.folder / "in.ts").write_bytes(b"".join((self.folder / half).read_bytes() for half in halves))
         self.script("render-farm", "in.ts", self.clean_pair()[1], "out.mkv", "strength=0", RANGE="2")
         self.assert_shows("out.mkv", COMPOSITE)
