@@ -10,7 +10,7 @@ SCRIPTS = $(shell grep -rlE '^\#(!/usr/bin/env bash| shellcheck)' .ci benches pi
 # The tests that check other programs more than the plugin's arithmetic.
 SKIP_PROGRAMS := --skip scripts:: --skip docs:: --skip memory_cap::
 
-.PHONY: all help demo test test-simd test-debug test-newest soak bench install uninstall deb torch test-torch test-aarch64 lint python
+.PHONY: all help demo test test-files test-simd test-debug test-newest soak bench install uninstall deb torch test-torch test-aarch64 lint python
 
 all: $(PLUGIN) ## Build the plugin into target/release
 
@@ -26,9 +26,13 @@ demo: $(PLUGIN) ## Write before-and-after videos and pictures into target/demo
 	tools/setup run
 	tools/demo target/demo
 
-test: ## Run the tests
+test: test-files ## Run the tests
 	tools/setup build run
 	cargo test --release --locked
+
+test-files: $(PLUGIN) ## Put a table of awkward files through the scripts
+	tools/setup run
+	python3 -m unittest discover --start-directory tests/files
 
 test-simd: ## Run the kernels and the pixel tests on each lesser instruction set
 	tools/setup build run
@@ -38,7 +42,7 @@ test-debug: ## Run the tests with debug assertions and overflow checks
 	tools/setup build run
 	cargo test --profile checked --locked --lib --test pipelines -- $(SKIP_PROGRAMS)
 
-test-newest: ## Run the pipeline tests on the newest GStreamer in conda-forge (needs micromamba)
+test-newest: $(PLUGIN) ## Run the pipeline and file tests on the newest GStreamer and FFmpeg in conda-forge (needs micromamba)
 	tools/setup build run
 	tools/test-newest --skip scripts::
 

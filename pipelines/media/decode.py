@@ -49,7 +49,7 @@ def _timed_pixels(
     command += ["-an", "-fps_mode", "passthrough", "-bsf:v", "setts=ts=N", "-f", "rawvideo", "-"]
     purpose, size = f'cannot read "{source.name}"', packed_size(video.planes)
     with frames_end, stamps_end:
-        decoder = Process(purpose, command, stdout=frames_end, pass_fds=[stamps_end.fileno()])
+        decoder = Process(purpose, command, stdout=frames_end, inherited=[stamps_end])
     with decoder, frames, stamps:
         timestamps = (int(match[1]) for line in stamps if (match := re.search(rb" pts:(-?\d+)", line)))
         while len(pixels := frames.read(size)) == size:

@@ -43,9 +43,9 @@ class Pipeline(Process):
             command += ["!", "gdppay", "crc-header=false", "!", "fdsink", f"fd={sink.fileno()}", "sync=false"]
             inherited.append(sink)
         # Standard error is kept for the message, so GST_DEBUG's lines reach the user by standard output.
-        options = {"env": {"GST_DEBUG_FILE": "-"} | os.environ, "stdout": sys.stderr}
+        environment = {"GST_DEBUG_FILE": "-"} | os.environ
         super().__init__(
-            "the pipeline failed", command, pass_fds=[end.fileno() for end in inherited], **options
+            "the pipeline failed", command, stdout=sys.stderr, inherited=inherited, environment=environment
         )
         for file in inherited:
             file.close()

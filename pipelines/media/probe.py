@@ -253,7 +253,7 @@ def _timeline(packets: list[Json], frame: dict[str, str], stream: Json, is_seeka
     if last_duration and abs(last_duration - 1 / rate) > rounding:
         timeline = replace(timeline, last_duration=round(last_duration * SECOND))
     key_frames = [
-        (timeline.time(packet["pts"] * tick), packet.get("dts", packet["pts"]) * tick)
+        (timeline.time(packet["pts"] * tick), packet["dts" if "dts" in packet else "pts"] * tick)
         for packet in shown
         if is_seekable and "K" in packet["flags"]
     ]

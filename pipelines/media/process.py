@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from typing import Any, BinaryIO, ClassVar, Self
+from typing import IO, Any, BinaryIO, ClassVar, Self
 
 FFMPEG = ["ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error"]
 SCRIPT = os.environ.get("ARSYNTH_SCRIPT", "media")
@@ -64,12 +64,27 @@ class Process:
     _started: ClassVar[list["Process"]] = []
 
     def __init__(
-        self, purpose: str, command: Sequence[str], stop_signal: int = signal.SIGKILL, **options: Any
+        self,
+        purpose: str,
+        command: Sequence[str],
+        *,
+        stdin: BinaryIO | int = subprocess.DEVNULL,
+        stdout: IO[Any] | int | None = None,
+        inherited: Sequence[BinaryIO] = (),
+        environment: dict[str, str] | None = None,
+        stop_signal: int = signal.SIGKILL,
     ) -> None:
         self.purpose, self.program, self.stop_signal = purpose, command[0], stop_signal
         # In memory, so that it can tell of a full disk.
         self._log = open(os.memfd_create("log"), "ab")
-        self.child = subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "stderr": self._log} | options)
+        self.child = subprocess.Popen(
+            command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=self._log,
+            pass_fds=[file.fileno() for file in inherited],
+            env=environment,
+        )
         self._started.append(self)
         if Interruption.number:
             self.stop()
@@ -113,9 +128,9 @@ class Process:
             raise Failure(f"{self.purpose}: {self.complaints() or f'{self.program} failed'}")
 
 
-def run(purpose: str, command: Sequence[str], **options: Any) -> tuple[str, str]:
+def run(purpose: str, command: Sequence[str], environment: dict[str, str] | None = None) -> tuple[str, str]:
     """Returns the program's output and its log."""
-    with Process(purpose, command, stdout=subprocess.PIPE, **options) as process:
+    with Process(purpose, command, stdout=subprocess.PIPE, environment=environment) as process:
         output = process.child.communicate()[0]
         process.finish()
         return output.decode(errors="replace"), process.log()

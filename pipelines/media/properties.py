@@ -29,7 +29,7 @@ def check(words: list[str]) -> None:
 def _inspect(element: str) -> dict[str, str]:
     """What gst-inspect says of each property's type. Those of pads are named as in render::xpos."""
     command = ["gst-inspect-1.0", "--no-colors", element]
-    text = run("the plugin is not built or installed", command, env=os.environ | {"LC_ALL": "C"})[0]
+    text = run("the plugin is not built or installed", command, os.environ | {"LC_ALL": "C"})[0]
     known = {}
     for section in re.split(r"^(?=  \w+ template: |\S)", text, flags=re.MULTILINE):
         prefix = ""

@@ -55,6 +55,7 @@ class Failures(FileTest):
             ("not a plain file", clip, overlay, "pipe.mkv"),
             ("No such file or directory", clip, overlay, "none/out.mkv"),
             ("cannot hold H.264", clip, overlay, "out.webm"),
+            ("H.264 has no alpha", clip, overlay, "out.mp4", "output=foreground"),
             ("name a sequence", clip, overlay, "out.png"),
             ('no property "tones"', clip, overlay, "out.mkv", "tones=1"),
             ('tone must be a number in the range from 0 to 1, not "5"', clip, overlay, "out.mkv", "tone=5"),

@@ -28,7 +28,8 @@ BT709 = f"scale=out_color_matrix=bt709,format=yuv422p10le,{TAGS}:range=tv"
 FULL_RANGE = f"scale=out_color_matrix=bt709:out_range=pc,format=yuvj420p,{TAGS}:range=pc"
 LATE, UNEVEN = "settb=1/90000,setpts=PTS+0.5/TB", "settb=1/90000,setpts='PTS+(N-3*floor(N/3))*0.047/TB'"
 PALETTE = "-filter_complex split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
-HARD, ENDED = hard_edged(OVERLAY), [[(0, 0, 0, 0)] * (WIDTH * HEIGHT)]
+HARD = hard_edged(OVERLAY)
+ENDED: list[list[Pixel]] = [[(0, 0, 0, 0)] * (WIDTH * HEIGHT)]
 
 
 @dataclass
@@ -143,9 +144,8 @@ class Inputs(FileTest):
         for tag, default in (defaults | ({} if codec == "prores" else {"color_range": "tv"})).items():
             self.assertEqual(after.video.get(tag, default), before.video.get(tag, default), tag)
         for key in ("red_x", "max_luminance", "max_content"):
-            self.assertAlmostEqual(
-                *(float(Fraction(p.side_data.get(key, 0))) for p in (after, before)), 4, key
-            )
+            got, wanted = (float(Fraction(file.side_data.get(key, 0))) for file in (after, before))
+            self.assertAlmostEqual(got, wanted, places=4, msg=key)
 
     def test_composite_and_the_farm_give_the_plain_picture_whatever_the_files(self) -> None:
         for camera, overlay in TABLE:

@@ -38,6 +38,20 @@ class Outputs(FileTest):
                 self.assertEqual(self.probe(name).video["codec_name"], codec)
                 self.assert_shows(name, COMPOSITE, tolerance=4)
 
+    def test_a_foreground_keeps_its_alpha(self) -> None:
+        pair = self.clean_pair()
+        for script, name, codec in (
+            ("composite", "out.mov", "prores"),
+            ("composite", "out.%d.png", "png"),
+            ("render-farm", "out.mov", "prores"),
+            ("render-farm", "out.mkv", "ffv1"),
+        ):
+            with self.subTest(name, script=script):
+                self.script(script, *pair, name, "strength=0", "output=foreground", RANGE="2")
+                self.assertEqual(self.probe(name).video["codec_name"], codec)
+                self.script("composite", pair[0], name, "again.mp4", "strength=0")
+                self.assert_shows("again.mp4", COMPOSITE)
+
     def test_exr_is_written_as_it_is_read(self) -> None:
         clip, overlay = self.clean_pair()
         clear = self.write("clear.png", bytes(len(rgba(CLIP[:1]))), "")

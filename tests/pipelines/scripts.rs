@@ -1,4 +1,5 @@
 //! The scripts in pipelines/ and the examples, on files with awkward names.
+//! tests/files has the kinds of file that go in and come out.
 
 use std::process::Command;
 
@@ -59,40 +60,6 @@ fn dental_preview_matches_the_overlay_and_keeps_the_sound() {
             .rms(&render, inside),
         7.0
     );
-}
-
-#[test]
-fn sound_that_the_output_cannot_hold_is_encoded_again() {
-    let (folder, _) = shoot(1);
-    folder.write(
-        "in.mkv",
-        &Clip::new(&filmed(&world_and_render().0, 3)),
-        "-f lavfi -i sine=d=0.1 -c:a libopus -pix_fmt yuv420p",
-    );
-    run(&mut script(&folder, "dental-preview", &["in.mkv", OVERLAY, "out.mov"]));
-    assert!(
-        run(folder.command("ffprobe").args(["-show_streams", "out.mov"]))
-            .contains("codec_name=aac")
-    );
-}
-
-#[test]
-fn a_script_refuses_a_missing_input_and_an_output_that_is_an_input() {
-    let (folder, _) = shoot(2);
-    let before = std::fs::read(folder.path(CAMERA)).unwrap();
-    for (arguments, cause) in [
-        (&[CAMERA, "none.png", OUT][..], "cannot read \"none.png\""),
-        (&[CAMERA, OVERLAY, CAMERA], "is also an input"),
-        (&[CAMERA, OVERLAY, "out.webm"], "cannot hold H.264"),
-        (&[CAMERA], "Usage: dental-preview"),
-    ] {
-        let done = script(&folder, "dental-preview", arguments).output().unwrap();
-        assert!(
-            !done.status.success() && String::from_utf8_lossy(&done.stderr).contains(cause),
-            "{done:?}"
-        );
-    }
-    assert!(std::fs::read(folder.path(CAMERA)).unwrap() == before);
 }
 
 #[test]
