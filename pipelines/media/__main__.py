@@ -22,7 +22,7 @@ def _run(arguments: argparse.Namespace, work: Path) -> None:
     if arguments.action == "show":
         with Pipeline(job) as pipeline:
             return pipeline.finish()
-    with delivering(job, arguments.output, arguments.codec) as delivery:
+    with delivering(job, arguments.output, arguments.codec, work) as delivery:
         if arguments.action == "farm":
             return farm.render(job, delivery, work)
         with Progress(len(job.clip.timeline.times)) as progress:

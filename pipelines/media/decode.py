@@ -10,13 +10,15 @@ from layout import packed_size
 from process import FFMPEG, Failure, Process, pipe, warn
 from source import Source
 
-from video import Frame, Video
+from video import SECOND, Frame, Video
 
 
 def decode(source: Source, video: Video, start: int, premultiplied: bool) -> Generator[Frame, None, None]:
     """Frames as `video` describes them, from `start` or somewhat earlier. Each lasts until the next."""
     previous = None
     for time, pixels in _timed_pixels(source, video, start, premultiplied):
+        if not previous and time > start > 0:
+            raise Failure(f'cannot read "{source.name}": FFmpeg cannot seek to {start // SECOND} seconds')
         if previous:
             # Some cameras repeat a timestamp, and no container takes that.
             time = max(time, previous[0] + 1_000_000)

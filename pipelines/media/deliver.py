@@ -43,21 +43,16 @@ class Delivery:
             options = video_options(video, self.codec(video), []) + self._timing()
         run(self._purpose, self._command(["-f", "concat", "-i", str(ranges)], options))
 
-    def accepts(self, video: Video) -> bool:
-        """Whether FFmpeg can write one frame with its sound."""
-        options = [
-            *video_options(video, self.codec(video), unpacking(video)),
-            *self._timing(),
-            "-frames",
-            "1",
+    def rehearse(self, video: Video, folder: Path) -> None:
+        """Writes one frame with its sound there."""
+        encoding = self.codec(video)
+        options = [*video_options(video, encoding, unpacking(video)), *self._timing(), "-frames", "1"]
+        command = [
+            *self._command(PIPED_FRAMES, options)[:-1],
+            str(folder / f"trial{self.destination.suffix}"),
         ]
-        *command, _ = self._command(PIPED_FRAMES, options)
-        trial = f"{self.clip.link}.trial{self.destination.suffix}".replace("%", "")
-        try:
-            encode("", [*command, trial], video, [Frame(0, None, bytes(packed_size(video.planes)))])
-        except Failure:
-            return False
-        return True
+        purpose = f'"{self.destination.name}" cannot hold {encoding.title} (try .mkv or .mov)'
+        encode(purpose, command, video, [Frame(0, None, bytes(packed_size(video.planes)))])
 
     def _timing(self) -> list[str]:
         timeline = self.clip.timeline
@@ -120,17 +115,18 @@ def _codec(job: Job, destination: Destination, default: str) -> Codec:
     return codec
 
 
-def _tried(delivery: Delivery, video: Video) -> Delivery:
+def _rehearsed(delivery: Delivery, video: Video, work: Path) -> Delivery:
     """Sound is encoded again only if the container cannot hold it as it is."""
-    for candidate in (delivery, replace(delivery, copies_sound=False)):
-        if candidate.accepts(video):
-            return candidate
-    name, title = delivery.destination.name, delivery.codec(video).title
-    raise Failure(f'the kind of file that "{name}" names cannot hold {title}; try .mkv or .mov')
+    try:
+        delivery.rehearse(video, work)
+    except Failure:
+        delivery = replace(delivery, copies_sound=False)
+        delivery.rehearse(video, work)
+    return delivery
 
 
 @contextlib.contextmanager
-def delivering(job: Job, name: str, default_codec: str) -> Iterator[Delivery]:
+def delivering(job: Job, name: str, default_codec: str, work: Path) -> Iterator[Delivery]:
     """Fails before the work if it can. Nothing is replaced unless the block succeeds."""
     with contextlib.ExitStack() as stack:
         output = Destination(name, may_be_sequence=Path(name).suffix.lower() in IMAGES)
@@ -143,7 +139,7 @@ def delivering(job: Job, name: str, default_codec: str) -> Iterator[Delivery]:
             destination.spare(job.files_read())
             stack.enter_context(destination)
         delivery = Delivery(job.clip, output, _codec(job, output, default_codec), destinations[-1].draft)
-        yield delivery if output.suffix in IMAGES else _tried(delivery, job.result)
+        yield delivery if output.suffix in IMAGES else _rehearsed(delivery, job.result, work)
         for destination in destinations:
             destination.publish()
     print(f"Wrote {name}")

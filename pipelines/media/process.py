@@ -69,22 +69,24 @@ class Process:
         command: Sequence[str],
         *,
         stdin: BinaryIO | int = subprocess.DEVNULL,
-        stdout: IO[Any] | int | None = None,
+        stdout: IO[Any] | None = None,
         inherited: Sequence[BinaryIO] = (),
         environment: dict[str, str] | None = None,
         stop_signal: int = signal.SIGKILL,
     ) -> None:
         self.purpose, self.program, self.stop_signal = purpose, command[0], stop_signal
-        # In memory, so that it can tell of a full disk.
-        self._log = open(os.memfd_create("log"), "ab")
         self.child = subprocess.Popen(
             command,
             stdin=stdin,
             stdout=stdout,
-            stderr=self._log,
+            stderr=subprocess.PIPE,
             pass_fds=[file.fileno() for file in inherited],
             env=environment,
         )
+        # In memory, so that it can tell of a full disk.
+        self._log: list[bytes] = []
+        self._logger = threading.Thread(target=self._log.extend, args=[self.child.stderr], daemon=True)
+        self._logger.start()
         self._started.append(self)
         if Interruption.number:
             self.stop()
@@ -105,8 +107,9 @@ class Process:
             process.stop()
 
     def log(self) -> str:
-        file = self._log.fileno()
-        return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
+        """Once the program has ended. One that it started, such as ssh, may hold the pipe for longer."""
+        self._logger.join(timeout=10)
+        return b"".join(self._log).decode(errors="replace")
 
     def complaints(self) -> str:
         """The first few lines of the log, without FFmpeg's addresses."""
@@ -130,7 +133,10 @@ class Process:
 
 def run(purpose: str, command: Sequence[str], environment: dict[str, str] | None = None) -> tuple[str, str]:
     """Returns the program's output and its log."""
-    with Process(purpose, command, stdout=subprocess.PIPE, environment=environment) as process:
-        output = process.child.communicate()[0]
+    reader, writer = pipe()
+    with writer:
+        process = Process(purpose, command, stdout=writer, environment=environment)
+    with reader, process:
+        output = reader.read()
         process.finish()
         return output.decode(errors="replace"), process.log()
