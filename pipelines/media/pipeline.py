@@ -31,7 +31,7 @@ class Pipeline(Process):
         pipes = {name: pipe() for name in job.sources}
         ends = {f"@{name}": reader for name, (reader, _) in pipes.items()}
         # Without --no-fault, a crash waits for a debugger.
-        command = ["gst-launch-1.0", "--no-fault", "--quiet"]
+        command = ["gst-launch-1.0", "--no-fault", "--no-position", "--quiet"]
         for word in job.words:
             if word in ends:
                 command += ["fdsrc", f"fd={ends[word].fileno()}", "blocksize=1048576", "!", "gdpdepay"]

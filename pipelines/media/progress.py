@@ -13,7 +13,8 @@ class Progress:
     """One line that is rewritten on a terminal, and a line for each step in a log."""
 
     def __init__(self, frames: int) -> None:
-        self.frames, self.began, self.shown_at, self.percent = frames, time.monotonic(), 0.0, -1
+        self.frames, self.percent = frames, -1
+        self.began = self.shown_at = time.monotonic()
         self.is_terminal = sys.stderr.isatty()
 
     def __enter__(self) -> Self:

@@ -29,6 +29,7 @@ FULL_RANGE = f"scale=out_color_matrix=bt709:out_range=pc,format=yuvj420p,{TAGS}:
 LATE, UNEVEN = "settb=1/90000,setpts=PTS+0.5/TB", "settb=1/90000,setpts='PTS+(N-3*floor(N/3))*0.047/TB'"
 PALETTE = "-filter_complex split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
 HARD = hard_edged(OVERLAY)
+HELD = OVERLAY[:2] + OVERLAY[2:3] * 10 + OVERLAY[12:]
 ENDED: list[list[Pixel]] = [[(0, 0, 0, 0)] * (WIDTH * HEIGHT)]
 
 
@@ -67,7 +68,7 @@ TABLE = [
     ),
     (
         clip("plate.%d.dpx", "-pix_fmt gbrp10le -start_number 98"),
-        File("held.mov", "-c:v qtrle", OVERLAY[:4] + OVERLAY[4:5] * 9),
+        File("held.mov", "-c:v qtrle", HELD),
     ),
     (clip("plate.%03d.exr", "-c:v exr -format half"), File("can.%03d.exr", "-vf premultiply=inplace=1")),
     (
@@ -83,6 +84,10 @@ TABLE = [
     (
         clip("b-frames.mp4", f"{H264} -g 4 -x264-params open-gop=1"),
         File("short.mov", "-c:v png", OVERLAY[:3], OVERLAY[:3] + ENDED * 10),
+    ),
+    (
+        clip("alac.mp4", f"{SOUND} -vf {FULL_RANGE} -crf 4 -c:a alac"),
+        File("sparse.mkv", f"-vf \"select='not(between(n,3,11))'\" {AS_TIMED} -c:v ffv1 -g 1", HELD),
     ),
 ]
 HDR = clip(
