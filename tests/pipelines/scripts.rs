@@ -65,9 +65,9 @@ fn dental_preview_matches_the_overlay_and_keeps_the_sound() {
 #[test]
 fn match_camera_and_artistic_style_take_the_look_of_a_picture() {
     let (folder, _) = shoot(2);
-    let wanted = Image::photo("launch", SIZE);
-    folder.write("look.png", &Clip::still(&wanted), "");
-    for name in ["match-camera", "artistic-style"] {
+    let (other_camera, painting) = (world_and_render().0, Image::photo("launch", SIZE));
+    for (name, wanted) in [("match-camera", other_camera), ("artistic-style", painting)] {
+        folder.write("look.png", &Clip::still(&wanted), "");
         let got = rendered(&folder, name, &[CAMERA, "look.png", OUT]).mean(everywhere);
         (0..3).for_each(|c| below!((got[c] - wanted.mean(everywhere)[c]).abs(), 0.08, name));
     }
@@ -176,11 +176,9 @@ fn a_render_farm_retries_a_failed_range_and_leaves_no_seam() {
         farm.env("RANGE", "2").env("PREROLL", "2").env("RENDER_RANGE", folder.path("flaky"));
         farm.env("TMPDIR", folder.path("a b"));
         run(farm.env("REAL", in_project("pipelines/render-range")));
-        let period = gst::ClockTime::SECOND * 1001 / 30000;
-        let side = folder.read(overlay);
-        let camera = folder.read(CAMERA).timed(|index| (index * period, Some(period)));
-        let inputs = [("sink", &camera), ("render", &side)];
-        let (whole, joined) = (play("smilestyle seed=3", &inputs), folder.read("out.mkv"));
+        run(script(&folder, "composite", &[CAMERA, overlay, "whole.mkv", "seed=3"])
+            .env("CODEC", "ffv1"));
+        let (whole, joined) = (folder.read("whole.mkv"), folder.read("out.mkv"));
         assert_eq!(joined.buffers.len(), 140);
         for index in 0..140 {
             let gaps =
