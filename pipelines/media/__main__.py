@@ -13,10 +13,11 @@ from process import Failure, Interruption, Process, warn
 from progress import Progress, counted
 
 
+def _run_range(folder: str, start: str, preroll: str, length: str, output: str) -> None:
+    farm.render_range(Path(folder), int(start), int(preroll), int(length), Path(output))
+
+
 def _run(arguments: argparse.Namespace, work: Path) -> None:
-    if arguments.action == "range":
-        folder, start, preroll, length, output = arguments.words
-        return farm.render_range(Path(folder), int(start), int(preroll), int(length), Path(output))
     files = dict(source.split("=", 1) for source in arguments.source)
     job = Job.open(arguments.words, files, work, arguments.ten_bit_422)
     if arguments.action == "show":
@@ -38,10 +39,14 @@ def main() -> int:
     parser.add_argument("--ten-bit-422", action="store_true")
     parser.add_argument("action", choices=["show", "render", "farm", "range"])
     parser.add_argument("words", nargs=argparse.REMAINDER)
+    arguments = parser.parse_args()
     Interruption.watch()
     try:
-        with tempfile.TemporaryDirectory() as work:
-            _run(parser.parse_args(), Path(work))
+        if arguments.action == "range":
+            _run_range(*arguments.words)
+        else:
+            with tempfile.TemporaryDirectory() as work:
+                _run(arguments, Path(work))
     except (Failure, OSError) as failure:
         warn("interrupted" if Interruption.number else str(failure))
         return 128 + Interruption.number if Interruption.number else 1
