@@ -10,6 +10,8 @@ const FRAMES: usize = 3;
 pub enum Side {
     /// 256x256 at 1080p, in a transparent frame.
     Mouth,
+    /// The same square, with a picture that owes nothing to the camera's.
+    Prop,
     Finished,
     Mask,
     WholeMatte,
@@ -24,6 +26,7 @@ impl Side {
     pub fn name(self) -> &'static str {
         match self {
             Self::Mouth => "mouth",
+            Self::Prop => "prop",
             Self::Finished => "opaque render",
             Self::Mask => "mask alone",
             Self::WholeMatte => "whole matte",
@@ -36,7 +39,7 @@ impl Side {
 
     fn pad(self) -> &'static str {
         match self {
-            Self::Mouth | Self::Finished | Self::WholeMatte => "render",
+            Self::Mouth | Self::Prop | Self::Finished | Self::WholeMatte => "render",
             Self::Mask => "mask",
             Self::Style => "style",
             Self::Proposal | Self::SmallStill | Self::Icon => "proposal",
@@ -76,7 +79,7 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
         Some(Side::SmallStill) => {
             return vec![photo("INSERT", "launch", (size.0 * 2 / 3, size.1 * 2 / 3))];
         }
-        Some(Side::Icon) => other().with_alpha(square),
+        Some(Side::Icon | Side::Prop) => other().with_alpha(square),
     };
     let frame = |frame: usize| match side {
         Some(Side::Finished) => still.panned(2 * frame).over(&camera(frame)),
@@ -88,7 +91,7 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
 impl Footage {
     /// The pad and the clip of the camera, and of the side input.
     pub fn inputs(&mut self, side: Side, format: Format, size: Size) -> [(&'static str, Clip); 2] {
-        let has_alpha = matches!(side, Side::Mouth | Side::WholeMatte | Side::Icon);
+        let has_alpha = matches!(side, Side::Mouth | Side::Prop | Side::WholeMatte | Side::Icon);
         let mut clip = |side, format| {
             let made = || Clip::in_format(&images(side, size), format);
             self.0.entry((side, format, size)).or_insert_with(made).clone()

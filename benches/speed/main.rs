@@ -22,6 +22,9 @@ const FORMATS: [Format; 5] =
 #[rustfmt::skip]
 const JOBS: &[(&str, Side)] = &[
     ("smilestyle", Side::Mouth),
+    ("smilestyle", Side::Prop),
+    ("smilestyle light-wrap=0.5", Side::Prop),
+    ("smilestyle output=foreground", Side::Prop),
     ("smilestyle output=matte", Side::Mouth),
     ("smilestyle output=compare", Side::Mouth),
     ("smilestyle method=wct model=vgg-1", Side::Mouth),
@@ -40,6 +43,7 @@ const JOBS: &[(&str, Side)] = &[
     ("smilestyle method=hm-lab", Side::WholeMatte),
     ("smilestyle", Side::Style),
     ("smilestyle detail=0", Side::Style),
+    ("smilestyle style-mode=camera", Side::Style),
     ("smilestyle method=wct", Side::Style),
     ("nonnegsynth", Side::Proposal),
     ("nonnegsynth output=residual", Side::Proposal),
