@@ -26,13 +26,13 @@ const FEWEST_SAMPLES: usize = 10;
 /// How far a colour may be from the overlay's main material, in level, warmth and tint.
 const MATERIAL_WIDTH: Opponent = [0.2, 0.06, 0.03];
 /// The evidence from which a counterpart begins to count, and at which it is certain.
-const EVIDENCE: (f32, f32) = (0.015, 0.1);
+const EVIDENCE: (f32, f32) = (0.025, 0.11);
 /// The evidence from which its shading is taken in full.
 const SHADING_EVIDENCE: f32 = 0.29;
 /// The agreement of outlines that chance gives, and that of a real thing in the overlay's place.
-const AGREEMENT: (f32, f32) = (0.1, 0.55);
+const AGREEMENT: (f32, f32) = (0.28, 0.5);
 /// The agreement of outlines from which an overlay begins to lie in a real opening, and surely does.
-const ENCLOSED: (f32, f32) = (0.35, 0.6);
+const ENCLOSED: (f32, f32) = (0.42, 0.58);
 /// The share of the way to its surroundings' colour that such an overlay goes with no counterpart.
 const UNSEEN_BOUNCE: f32 = 0.28;
 /// Seconds. The offset is what a hidden counterpart leaves behind, so it is a long average.
@@ -47,9 +47,9 @@ pub struct Counterpart {
     /// From that material in the shot's light to the counterpart.
     offset: Opponent,
     splats: Splats,
-    /// The offset that bounce from the surroundings gives, and whether they enclose the overlay.
+    /// The offset that bounce from the surroundings gives.
     bounce: Opponent,
-    enclosure: f32,
+    agreement: f32,
     evidence: f32,
 }
 
@@ -60,6 +60,7 @@ pub struct CounterpartFilter {
     shading: Average<[Plane; 3]>,
     confidence: PeakHold,
     bounce: Average<Opponent>,
+    agreement: Average<f32>,
     enclosure: PeakHold,
 }
 
@@ -113,9 +114,9 @@ impl Counterpart {
             material: mean(&drawn, &samples.material),
             offset: fit.offset,
             bounce: fit.bounce.map(|part| UNSEEN_BOUNCE * part),
-            enclosure: ramp(agreement, ENCLOSED.0, ENCLOSED.1),
+            agreement,
             splats: Splats::of(extent, pixels, weighted),
-            evidence: fit.evidence * ramp(agreement, AGREEMENT.0, AGREEMENT.1),
+            evidence: fit.evidence,
         })
     }
 }
@@ -156,13 +157,18 @@ impl CounterpartFilter {
 
     /// `sufficiency` says whether there were enough pixels to measure.
     pub fn update(&mut self, measured: Option<Counterpart>, sufficiency: f32, elapsed: f32) {
-        let evidence = sufficiency * measured.as_ref().map_or(0.0, |measured| measured.evidence);
+        let Some(Counterpart { material, offset, splats, bounce, agreement, evidence }) = measured
+        else {
+            return [&mut self.confidence, &mut self.enclosure]
+                .into_iter()
+                .for_each(|held| held.update(0.0, elapsed));
+        };
+        // A prop meets an outline like its own now and then, and a mouth has one all the time.
+        self.agreement.update(agreement, sufficiency, elapsed, OFFSET_TIME);
+        let agrees = |(low, high)| sufficiency * ramp(self.agreement.get(), low, high);
+        let evidence = evidence * agrees(AGREEMENT);
         self.confidence.update(ramp(evidence, EVIDENCE.0, EVIDENCE.1), elapsed);
-        self.enclosure.update(
-            sufficiency * measured.as_ref().map_or(0.0, |measured| measured.enclosure),
-            elapsed,
-        );
-        let Some(Counterpart { material, offset, splats, bounce, .. }) = measured else { return };
+        self.enclosure.update(agrees(ENCLOSED), elapsed);
         self.bounce.update(bounce, 1.0, elapsed, OFFSET_TIME);
         // A glimpse of the counterpart counts for far less than a full view.
         let weight = evidence.powi(4) + 1e-9;

@@ -5,9 +5,12 @@ use crate::picture::{Picture, Plane};
 
 /// Edges of colour are fainter than those of level, and no less telling.
 const EMPHASIS: [f32; 3] = [1.0, 2.0, 4.0];
+/// A gradient that counts for half, since it may be noise.
+const FAINT: f32 = 0.003;
 
-/// The mean cosine of twice the angle between the two gradients, weighted by their strengths.
-/// It is 1 where all edges are parallel, and about 0 by chance. `camera` has opponent logarithms.
+/// The mean cosine of twice the angle between the two gradients, all along the outline. It is 1
+/// where all edges are parallel, and about 0 by chance. A strong edge counts no more than a plain
+/// one, so one that a prop stands against is not enough. `camera` has opponent logarithms.
 pub fn agreement(matte: &Plane, camera: &Picture, sigma: f32) -> f32 {
     let (width, height) = (matte.width(), matte.height());
     // The structure tensor: its trace, and the two parts of its direction.
@@ -20,9 +23,9 @@ pub fn agreement(matte: &Plane, camera: &Picture, sigma: f32) -> f32 {
     }
     let ([across, down], [energy, cos, sin]) = (matte.blurred(sigma).gradients(), &tensor);
     let aligned = Plane::sum_of([&across, &down, energy, cos, sin], |[x, y, energy, cos, sin]| {
-        ((x * x - y * y) * cos + 2.0 * x * y * sin) / ((x * x + y * y) * energy + 1e-12).sqrt()
+        let length = (x * x + y * y + 1e-12).sqrt();
+        ((x * x - y * y) * cos + 2.0 * x * y * sin) / (length * (energy + FAINT * FAINT))
     });
-    let total =
-        Plane::sum_of([&across, &down, energy], |[x, y, energy]| ((x * x + y * y) * energy).sqrt());
+    let total = Plane::sum_of([&across, &down], |[x, y]| (x * x + y * y).sqrt());
     (aligned / (total + 1e-6)) as f32
 }
