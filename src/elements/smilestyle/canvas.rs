@@ -8,7 +8,7 @@ use crate::picture::{Cutout, Picture, Rect};
 use crate::video::{Frame, FrameMut};
 
 /// The largest tile, whose planes stay in the second-level cache.
-const TILE: (usize, usize) = (320, 96);
+const TILE: (usize, usize) = (320, 160);
 /// Pixels that are restyled before any are written. It bounds the memory at any frame size.
 const STRIP: usize = 1 << 19;
 

@@ -21,6 +21,8 @@ const SPECTRUM_TIME: f32 = 0.04;
 /// distribution takes many more to judge than its mean does.
 const FEWEST_PIXELS: (f32, f32) = (16.0, 80.0);
 const FEWEST_FOR_CURVES: f32 = 256.0;
+/// The windows in which the overlay's own grain is measured.
+const GRAIN_WINDOWS: usize = 4;
 /// Few pixels match by chance, so the mismatch of this many counts twice.
 const CHANCE_PIXELS: f32 = 400.0;
 
@@ -50,10 +52,6 @@ impl LookFilter {
         closeness(self.mismatch())
     }
 
-    pub fn is_settled_on_curves(&self) -> bool {
-        self.closeness() == 1.0
-    }
-
     /// From 0, for the light of the shot alone, to 1, for a full counterpart.
     pub fn confidence(&self) -> f32 {
         self.counterpart.confidence().mix(&1.0, self.held_closeness.get())
@@ -61,35 +59,38 @@ impl LookFilter {
 
     /// How far the real thing's texture is a guide to the overlay's.
     pub fn detail_confidence(&self) -> f32 {
-        (self.closeness() * self.significance.get()).powi(2)
+        // Next to nothing counts as nothing, and spares the network.
+        ((self.closeness() * self.significance.get()).powi(2) - 0.02).max(0.0) / 0.98
     }
 
     pub fn update_grain(&mut self, inputs: &Inputs, elapsed: f32) {
-        self.own_noise = self.own_grain.update(inputs.overlay, elapsed);
+        self.own_noise = self.own_grain.update(inputs.overlay, GRAIN_WINDOWS, elapsed);
     }
 
-    pub fn update_colour(&mut self, measured: ColourMeasurement, inputs: &Inputs, elapsed: f32) {
-        let (sufficiency, elapsed) =
-            (ramp(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1), elapsed * inputs.pace());
+    /// `since_fit` is the time since the curves were last fitted, if they have been now.
+    pub fn update_colour(
+        &mut self,
+        measured: ColourMeasurement,
+        inputs: &Inputs,
+        elapsed: f32,
+        since_fit: Option<f32>,
+    ) {
         let is_large = measured.pixels > FEWEST_FOR_CURVES || inputs.takes_style_in_full();
-        if let Some(fit) = &measured.fit {
+        if let Some((fit, elapsed)) = measured.fit.zip(since_fit).filter(|_| is_large) {
+            let mismatch = (fit.mismatch * (1.0 + CHANCE_PIXELS / measured.pixels)).min(2.0);
             let (curves, weight) = match inputs.takes_style_in_full() {
                 true => (fit.curves, 1.0),
-                false => (fit.shrunk(), measured.closeness().powi(4) + 1e-9),
+                false => (fit.shrunk(), closeness(mismatch).powi(4) + 1e-9),
             };
-            if is_large {
-                self.mismatch.update(
-                    (fit.mismatch * (1.0 + CHANCE_PIXELS / measured.pixels)).min(2.0),
-                    1.0,
-                    elapsed,
-                    MISMATCH_TIME,
-                );
-                self.curves.update(curves, weight, elapsed, CURVES_TIME);
-                self.significance.update(fit.significance, 1.0, elapsed, MISMATCH_TIME);
-            }
+            let elapsed = elapsed * inputs.pace();
+            self.mismatch.update(mismatch, 1.0, elapsed, MISMATCH_TIME);
+            self.curves.update(curves, weight, elapsed, CURVES_TIME);
+            self.significance.update(fit.significance, 1.0, elapsed, MISMATCH_TIME);
+            self.highlights = measured.highlights;
         }
+        let elapsed = elapsed * inputs.pace();
         self.held_closeness.update(if is_large { self.closeness() } else { 0.0 }, elapsed);
-        self.highlights = measured.highlights;
+        let sufficiency = ramp(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1);
         self.counterpart.update(measured.counterpart, sufficiency, elapsed);
     }
 

@@ -4,7 +4,7 @@ use super::cells::{Extent, Grid};
 use super::counterpart::{Counterpart, RING};
 use super::filter::LookFilter;
 use super::lens::{EdgeProfile, Lens, Posterior, Spectrum};
-use super::tone::{ColourSamples, CurveFit, HighlightLimit, closeness};
+use super::tone::{ColourSamples, CurveFit, HighlightLimit};
 use super::{Inputs, Reference, Source};
 use crate::maths::ramp;
 use crate::picture::{Cutout, Plane, Rect};
@@ -53,14 +53,26 @@ impl Cells {
 }
 
 impl ColourMeasurement {
-    /// The overlay is compared as it looks through `lens`.
-    pub fn of(inputs: &Inputs, cells: &Cells, lens: &Lens, known: &LookFilter) -> Self {
+    /// The overlay is compared as it looks through `lens`. Curves are fitted only if `is_due`.
+    pub fn of(
+        inputs: &Inputs,
+        cells: &Cells,
+        lens: &Lens,
+        known: &LookFilter,
+        is_due: bool,
+    ) -> Self {
         let Cells { grid, extent, .. } = *cells;
+        let nothing =
+            Self { pixels: extent.pixels, fit: None, highlights: None, counterpart: None };
+        // While the curves do all the work, the counterpart is not needed.
+        let seeks_counterpart =
+            matches!(inputs.reference, Reference::Beneath) && known.closeness() < 1.0;
+        if !is_due && !seeks_counterpart {
+            return nothing;
+        }
         let lens = lens.downsampled(grid.side);
         let overlay =
             Cutout { colour: lens.apply(&cells.overlay), alpha: cells.overlay.alpha.clone() };
-        let nothing =
-            Self { pixels: extent.pixels, fit: None, highlights: None, counterpart: None };
         let own = || ColourSamples::of(&overlay, grid.side);
         match inputs.reference {
             // What surrounds an overlay says nothing about its colours.
@@ -90,17 +102,14 @@ impl ColourMeasurement {
                         &known.counterpart,
                     )
                 };
-                // While the curves do all the work, nothing else is needed.
-                let is_needed = !known.is_settled_on_curves();
-                let (fit, counterpart) = rayon::join(fit, || is_needed.then(counterpart).flatten());
+                let (fit, counterpart) = rayon::join(
+                    || is_due.then(fit).flatten(),
+                    || seeks_counterpart.then(counterpart).flatten(),
+                );
                 let (fit, highlights) = fit.unzip();
                 Self { fit, highlights, counterpart, ..nothing }
             }
         }
-    }
-
-    pub fn closeness(&self) -> f32 {
-        self.fit.as_ref().map_or(0.0, |fit| closeness(fit.mismatch))
     }
 }
 

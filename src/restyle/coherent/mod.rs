@@ -38,11 +38,20 @@ pub use self::wrap::LightWrap;
 use crate::nn::EngineError;
 use crate::picture::Cutout;
 
-/// Pixels from which an overlay is measured so surely that its lens and its features need it only
+/// Pixels from which an overlay is measured so surely that its dear measurements are needed only
 /// once in a period, which is in seconds. They take turns.
 const LARGE: f32 = 32_768.0;
 const PERIOD: f64 = 1.0 / 15.0;
-const PHASES: [f64; 2] = [0.21, 0.71];
+
+#[derive(Clone, Copy)]
+enum Turn {
+    Curves,
+    Lens,
+    Features,
+}
+
+/// When each has its turn, as a share of the period.
+const PHASES: [f64; 3] = [0.46, 0.21, 0.71];
 
 /// Follows one overlay from frame to frame.
 #[derive(Clone, Default)]
@@ -50,8 +59,7 @@ pub struct Matcher {
     filter: LookFilter,
     features: FeatureFilter,
     clock: Clock,
-    /// For the lens and for the features.
-    turns: [Clock; 2],
+    turns: [Clock; 3],
     report: Option<Report>,
 }
 
@@ -83,7 +91,9 @@ impl Matcher {
 
         let amount = strength * options.amounts.detail * self.filter.detail_confidence();
         if let Some(network) = options.network.filter(|_| amount > 0.0) {
-            if let Some(elapsed) = self.turn(1, &cells, options.time).filter(|_| !is_held) {
+            if let Some(elapsed) =
+                self.turn(Turn::Features, &cells, options.time).filter(|_| !is_held)
+            {
                 self.update_features(network, inputs, &full, options, elapsed)?;
             }
             let tone = options.amounts.tone;
@@ -102,19 +112,22 @@ impl Matcher {
             Some(_) => self.filter.lens(1.0),
             None => LensMeasurement::of(inputs, cells.extent, &self.filter).lens_from_edges(),
         };
-        let colour = ColourMeasurement::of(inputs, cells, &lens, &self.filter);
-        self.filter.update_colour(colour, inputs, elapsed);
-        if let Some(elapsed) = self.turn(0, cells, time) {
+        let since_fit = self.turn(Turn::Curves, cells, time);
+        let colour = ColourMeasurement::of(inputs, cells, &lens, &self.filter, since_fit.is_some());
+        self.filter.update_colour(colour, inputs, elapsed, since_fit);
+        if let Some(elapsed) = self.turn(Turn::Lens, cells, time) {
             let lens = LensMeasurement::of(inputs, cells.extent, &self.filter);
             self.filter.update_lens(lens, inputs, elapsed);
         }
     }
 
     /// The seconds since a measurement's last turn, if it has one now.
-    fn turn(&mut self, which: usize, cells: &Cells, time: f64) -> Option<f32> {
+    fn turn(&mut self, which: Turn, cells: &Cells, time: f64) -> Option<f32> {
         match cells.extent.pixels < LARGE {
-            true => Some(self.turns[which].advance(time)),
-            false => self.turns[which].advance_on_tick(time, PERIOD, PHASES[which]),
+            true => Some(self.turns[which as usize].advance(time)),
+            false => {
+                self.turns[which as usize].advance_on_tick(time, PERIOD, PHASES[which as usize])
+            }
         }
     }
 

@@ -102,8 +102,8 @@ pub struct Detail {
 }
 
 impl Detail {
-    /// How far the network reads, in pixels.
-    pub const REACH: usize = 8;
+    /// How far from a pixel the network reads anything that counts.
+    pub const REACH: usize = 6;
 
     /// The network is shown the camera's grain, as it was when the features were measured.
     pub fn add(

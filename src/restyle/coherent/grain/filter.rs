@@ -6,9 +6,8 @@ use super::{Grain, Noise};
 use crate::restyle::coherent::source::{Source, Window};
 use crate::restyle::coherent::temporal::Average;
 
-/// The size and number of the windows that are measured.
+/// The size of the windows that are measured.
 const WINDOW: (usize, usize) = (60, 52);
-const WINDOWS: usize = 12;
 /// Seconds over which the median is taken. A keyframe renews all of the noise at once, and would
 /// make a mean pulse.
 const MEDIAN_TIME: f32 = 0.25;
@@ -31,8 +30,9 @@ pub struct GrainFilter {
 }
 
 impl GrainFilter {
-    pub fn update(&mut self, source: &Source, elapsed: f32) -> Noise {
-        let before = std::mem::replace(&mut self.windows, source.windows(WINDOW, WINDOWS));
+    /// Reads at most `count` windows.
+    pub fn update(&mut self, source: &Source, count: usize, elapsed: f32) -> Noise {
+        let before = std::mem::replace(&mut self.windows, source.windows(WINDOW, count));
         let same = |(old, new): (&Window, &Window)| old.cutout.colour == new.cutout.colour;
         let is_repeat =
             before.len() == self.windows.len() && before.iter().zip(&self.windows).all(same);

@@ -13,8 +13,8 @@ pub use self::spectrum::Spectrum;
 use super::temporal::Mix;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
-/// Weights fainter than this would cost time and change nothing.
-const FAINT: f32 = 4e-4;
+/// Weights under these shares of the sum or of the peak would cost time and change nothing.
+const FAINT: (f32, f32) = (4e-4, 4e-3);
 
 #[derive(Clone)]
 pub struct Lens {
@@ -44,7 +44,7 @@ impl Mix for Lens {
 impl Lens {
     /// From a square of odd side, in any scale.
     fn new(mut kernel: Plane) -> Self {
-        let faint = FAINT * kernel.sum();
+        let faint = (FAINT.0 * kernel.sum()).max(FAINT.1 * kernel.range().1);
         kernel.combine([], |weight, []| if weight.abs() < faint { 0.0 } else { weight });
         let total = kernel.sum();
         kernel.combine([], |weight, []| weight / total);

@@ -14,9 +14,11 @@ use crate::picture::{Picture, Plane, Rect};
 /// The rows of the frame that are read, and the columns that they are cut down to.
 const LINES: usize = 64;
 const COLUMNS: usize = 96;
+/// The windows in which grain is measured.
+const GRAIN_WINDOWS: usize = 9;
 /// Seconds. The estimate of the light is swayed by whatever passes through the picture, so it
 /// moves slowly. A change of exposure is followed at once.
-const LIGHT_TIME: f32 = 1.0;
+const LIGHT_TIME: f32 = 1.4;
 
 #[derive(Clone, Default)]
 pub struct Shot {
@@ -87,7 +89,7 @@ impl ShotFilter {
                 self.thumbnail = Some(thumbnail);
                 change
             },
-            || self.grain.update(&source.within(picture), elapsed),
+            || self.grain.update(&source.within(picture), GRAIN_WINDOWS, elapsed),
         );
         Shot { picture, light: self.light.get(), noise, exposure_change }
     }
