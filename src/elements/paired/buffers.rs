@@ -70,7 +70,8 @@ impl Buffers {
         let source = Readable::map(buffer, format).map_err(on_sink)?;
         let copy = if !source.has_overlapping_planes() {
             let mut copy = self.like(buffer, buffer.size())?;
-            copy_bytes(buffer, copy.make_mut()).map_err(|_| on_sink(VideoError::Unmappable))?;
+            copy_bytes(buffer, format, copy.make_mut())
+                .map_err(|_| on_sink(VideoError::Unmappable))?;
             copy
         } else {
             let mut copy = self.like(buffer, format.info.size())?;
@@ -85,9 +86,14 @@ impl Buffers {
     }
 }
 
-fn copy_bytes(source: &gst::BufferRef, copy: &mut gst::BufferRef) -> Result<(), glib::BoolError> {
+fn copy_bytes(
+    source: &gst::BufferRef,
+    format: &Format,
+    copy: &mut gst::BufferRef,
+) -> Result<(), glib::BoolError> {
     if let Some(meta) = source.meta::<VideoMeta>() {
-        let (flags, format) = (meta.video_frame_flags(), meta.format());
+        // The meta of a DMABuf may name no format of its own.
+        let (flags, format) = (meta.video_frame_flags(), format.info.format());
         let (width, height) = (meta.width(), meta.height());
         VideoMeta::add_full(copy, flags, format, width, height, meta.offset(), meta.stride())?;
     }
