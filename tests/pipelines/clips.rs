@@ -39,7 +39,13 @@ impl Player {
         let (folder, [camera, side]) =
             (Folder::new(), ["camera", "side"].map(|name| format!("{name}.{extension}")));
         write_numbered(&folder, &camera, camera_frames, &format!("{H264} -g 25 -bf 0"));
-        write_numbered(&folder, &side, side_frames, &format!("-vf lutrgb=b=200 {H264} -g 7"));
+        let b_frames = if extension == "mp4" { 3 } else { 0 };
+        write_numbered(
+            &folder,
+            &side,
+            side_frames,
+            &format!("-vf lutrgb=b=200 {H264} -g 7 -bf {b_frames}"),
+        );
         let [camera, side] = [camera, side].map(|name| decoded(&folder, &name));
         let rig = Rig::launch(&format!("{camera} ! e.sink {side} ! e.render {OVERLAY}"));
         rig.out.set_max_buffers(1);
@@ -69,12 +75,17 @@ impl Player {
     }
 
     pub fn seek(&self, rate: f64, flags: SeekFlags, start: u64, stop: Option<u64>) {
+        self.seek_at_once(rate, flags, start, stop);
+        self.rig.settle();
+    }
+
+    /// Does not wait for the pipeline to preroll.
+    pub fn seek_at_once(&self, rate: f64, flags: SeekFlags, start: u64, stop: Option<u64>) {
         let stop = stop.map(|stop| stop * FRAME);
         self.rig
             .pipeline
             .seek(rate, flags, SeekType::Set, Some(start * FRAME), SeekType::Set, stop)
             .unwrap();
-        self.rig.settle();
     }
 
     /// Plays `frames` several times over, as a player loops: it seeks when the bin says so.

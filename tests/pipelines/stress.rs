@@ -220,9 +220,9 @@ fn seeks_and_loops_of_every_kind_keep_h264_clips_in_step() {
     for (side_frames, extension) in [(8, "mp4"), (45, "mkv"), (50, "mp4"), (120, "mkv")] {
         let (player, mut memory) = (Player::new(50, side_frames, extension).start(), Vec::new());
         for _ in 0..if soaking() { 1000 } else { 20 } {
-            // GStreamer 1.22 cannot loop the last frame of a Matroska file, which is 44 in one here.
+            // GStreamer 1.22 cannot loop a single frame of Matroska, and one clip's last is 44.
             let start = rng.random_range(0..44);
-            let (stop, key_frame) = (rng.random_range(start + 1..=50), start / 25 * 25);
+            let (stop, key_frame) = (rng.random_range(start + 2..=50), start / 25 * 25);
             let (count, key_unit) = (rng.random_range(0..6), Flags::KEY_UNIT | Flags::SNAP_BEFORE);
             match rng.random_range(0..6) {
                 0 => {
@@ -235,6 +235,18 @@ fn seeks_and_loops_of_every_kind_keep_h264_clips_in_step() {
                 }
                 2 => player.play_loop(Flags::ACCURATE, start, Some(stop), start..stop),
                 3 => player.play_loop(key_unit, start, Some(stop), key_frame..stop),
+                4 if soaking() => {
+                    // As when scrubbing, each seek overtakes the one before.
+                    player.rig.pipeline.set_state(gst::State::Paused).unwrap();
+                    player.rig.settle();
+                    for target in [49, 24, stop - 1, start] {
+                        player.seek_at_once(1.0, Flags::FLUSH | key_unit, target, None);
+                    }
+                    player.rig.settle();
+                    player.rig.start();
+                    player.rig.settle();
+                    player.expect((key_frame..).take(count));
+                }
                 _ => {
                     player.seek(
                         rng.random_range(0.5..4.0),

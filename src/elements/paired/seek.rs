@@ -192,7 +192,9 @@ impl SideInput {
     fn wants(&mut self, main: &MainInput, seek: &Seek, seqnum: Seqnum) -> bool {
         let follower = &mut self.follower;
         if seek.flushes() {
-            follower.moves_by_itself = Some(follower.last_flush >= Some(seqnum));
+            // What was owed for the seek before may have been sent after this one was made.
+            let by_others = follower.last_flush.filter(|&flush| Some(flush) != follower.last_sent);
+            follower.moves_by_itself = Some(by_others >= Some(seqnum));
         }
         let same_group =
             self.position.group().is_some_and(|own| Some(own) == main.position.group());
@@ -236,7 +238,9 @@ impl State {
     fn finished_segment(&mut self) -> Option<(Seqnum, Option<ClockTime>)> {
         let flags = self.main.reached().filter(|_| self.main.seeks.senders == 0)?;
         let is_over = self.main.position.segment_done || self.main.position.eos;
-        let is_settled = is_over || self.main.landing.is_some() && self.owed_seek().is_none();
+        let is_owing = self.owed_seek().is_some()
+            || self.sides.iter().any(|side| side.is_undecided(&self.main));
+        let is_settled = is_over || self.main.landing.is_some() && !is_owing;
         let MainInput { seeks, landing, .. } = &mut self.main;
         if !(flags.contains(SeekFlags::SEGMENT)
             && is_settled
