@@ -14,7 +14,7 @@ use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// Less alpha or glow than this covers nothing: encoders leave one 8-bit step where there was none.
 /// As a power of two, it can be tested on the bits that any of several samples has.
-const FLOOR: f32 = 1.0 / 128.0;
+pub const ALPHA_FLOOR: f32 = 1.0 / 128.0;
 
 #[derive(Clone)]
 pub struct Layer<'a> {
@@ -167,7 +167,8 @@ impl<'a> Layer<'a> {
             if self.may_glow() {
                 self.raise_to_colours(rows, &mut highest);
             }
-            let any = |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha >= FLOOR));
+            let any =
+                |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha >= ALPHA_FLOOR));
             (highest.chunks(CELL).map(any).collect::<Vec<_>>(), lowest.range().0 > 0.999)
         };
         let (cells, opaque): (Vec<_>, Vec<_>) =

@@ -20,7 +20,7 @@ mod yuv;
 
 pub use self::format::Format;
 pub use self::frame::{Frame, FrameMut};
-pub use self::layer::{Coverage, Layer};
+pub use self::layer::{ALPHA_FLOOR, Coverage, Layer};
 pub use self::mapping::{Field, Readable, Writable};
 pub use self::placement::Placement;
 pub use self::warp::{Quad, QuadError};

@@ -56,7 +56,8 @@ fn a_shadow_across_the_real_teeth_falls_on_the_new_ones() {
         };
         half(false) / half(true)
     };
-    below!((fall(&restyled("", &camera, &teeth).0[3]) - fall(&camera.last())).abs(), 0.05);
+    let real = fall(&camera.last());
+    below!((fall(&restyled("", &camera, &teeth).0[3]) - real).abs(), 0.45 * (1.0 - real));
     below!((fall(&restyled("shading=0", &camera, &teeth).0[3]) - 1.0).abs(), 0.05);
 }
 
@@ -83,11 +84,9 @@ fn a_prop_takes_the_light_of_the_shot_wherever_it_stands() {
         for place in [(10, 10), (60, 150), (190, 100)] {
             let can = can(ROOM, place);
             let (out, stats) = restyled("blur=0", &camera, &can);
-            below!(
-                gap(out[2].mean(white(&can)), can.lit(light).mean(white(&can))),
-                22.0,
-                (light, place)
-            );
+            let [got, drawn, wanted] =
+                [&out[2], &can, &can.lit(light)].map(|image| image.mean(white(&can)));
+            below!(gap(got, wanted), 16.0 + 0.15 * gap(drawn, wanted), (light, place));
             below!(figure(&stats, "trust"), 0.1, (light, place));
         }
     }
@@ -220,4 +219,13 @@ fn an_hdr_shot_in_full_light_leaves_white_at_its_reference_level() {
         Clip::of_buffers(info(Format::Rgba, ROOM, ""), out.buffers).last().mean(white(&can))
     };
     below!(gap(label("smilestyle blur=0"), label("smilestyle strength=0")), 10.0);
+}
+
+#[test]
+fn an_alpha_floor_changes_nothing_about_the_teeth() {
+    let (smile, teeth) = smile_and_teeth();
+    let camera = shoot(&smile.lit(LIGHTS[1]), 3);
+    let floored = teeth.clone().with_alpha(|x, y| teeth.alpha(x, y).max(1.0 / 255.0));
+    let [clean, out] = [&teeth, &floored].map(|render| restyled("grain=0", &camera, render).0);
+    below!(out[2].worst(&clean[2], everywhere), 4.0);
 }

@@ -7,7 +7,7 @@ use crate::picture::regions::disjoint;
 use crate::picture::{Cutout, Plane, Rect};
 use crate::restyle::matte::{Differences, Tolerance, feathered_boxes, outside};
 use crate::restyle::{Patch, Scope};
-use crate::video::{Frame, Layer};
+use crate::video::{ALPHA_FLOOR, Frame, Layer};
 
 /// Pixels kept around an overlay, for filters to read; more where the surroundings are measured.
 const MARGIN: usize = 8;
@@ -98,7 +98,11 @@ impl<'a> Overlay<'a> {
                 if let Some(key) = key.as_ref().filter(|_| *premultiplied_by_mask) {
                     cutout.colour.planes.iter_mut().for_each(|plane| plane.divide_by(key));
                 }
-                key.into_iter().fold(cutout, Cutout::masked)
+                let mut cutout = key.into_iter().fold(cutout, Cutout::masked);
+                if let Some(alpha) = &mut cutout.alpha {
+                    alpha.combine([], |alpha, []| if alpha < ALPHA_FLOOR { 0.0 } else { alpha });
+                }
+                cutout
             }
             Source::Finished(render, tolerance) => {
                 let mut alpha = tolerance.map(|_| Plane::filled(area.width, area.height, 0.0));

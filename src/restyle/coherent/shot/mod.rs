@@ -15,7 +15,7 @@ use crate::picture::{Picture, Plane, Rect};
 const LINES: usize = 64;
 const COLUMNS: usize = 96;
 /// The windows in which grain is measured.
-const GRAIN_WINDOWS: usize = 9;
+const GRAIN_WINDOWS: usize = 12;
 /// Seconds. The estimate of the light is swayed by whatever passes through the picture, so it
 /// moves slowly. A change of exposure is followed at once.
 const LIGHT_TIME: f32 = 1.4;
