@@ -39,13 +39,8 @@ impl Player {
         let (folder, [camera, side]) =
             (Folder::new(), ["camera", "side"].map(|name| format!("{name}.{extension}")));
         write_numbered(&folder, &camera, camera_frames, &format!("{H264} -g 25 -bf 0"));
-        let b_frames = if extension == "mp4" { 3 } else { 0 };
-        write_numbered(
-            &folder,
-            &side,
-            side_frames,
-            &format!("-vf lutrgb=b=200 {H264} -g 7 -bf {b_frames}"),
-        );
+        // With B-frames, GStreamer itself loses some frames in reverse.
+        write_numbered(&folder, &side, side_frames, &format!("-vf lutrgb=b=200 {H264} -g 7 -bf 0"));
         let [camera, side] = [camera, side].map(|name| decoded(&folder, &name));
         let rig = Rig::launch(&format!("{camera} ! e.sink {side} ! e.render {OVERLAY}"));
         rig.out.set_max_buffers(1);

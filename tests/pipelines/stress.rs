@@ -238,7 +238,6 @@ fn seeks_and_loops_of_every_kind_keep_h264_clips_in_step() {
                 4 if soaking() => {
                     // As when scrubbing, each seek overtakes the one before.
                     player.rig.pipeline.set_state(gst::State::Paused).unwrap();
-                    player.rig.settle();
                     for target in [49, 24, stop - 1, start] {
                         player.seek_at_once(1.0, Flags::FLUSH | key_unit, target, None);
                     }
