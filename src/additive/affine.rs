@@ -1,64 +1,106 @@
-//! The paper's objective (eq. 8), with both terms as mean absolute values, as in its authors' demo.
+//! The paper's objective (eq. 8), optimised as in its authors' demo: both terms are mean absolute
+//! values, and the result is where 1,000 steps of Adam end.
+//!
+//! The objective ignores contrast, and a flat grey often minimises it, so its minimum would not do.
 
+use super::histogram::{Histogram, Points};
 use super::samples::Stretch;
-use super::{Samples, Solution};
-use crate::maths::{at_least, at_most};
-use crate::picture::Plane;
+use super::solution::Solution;
+use crate::maths::lerp;
+use crate::maths::simd::*;
 
-/// The objective ignores contrast, and a flat grey often minimises it. The authors escape by
-/// stopping early from a gain of 1; here a lower gain must earn this much for each unit given up.
-const PRICE_OF_GAIN: f32 = 0.12;
-/// Of equal fits, the offset nearest zero.
-const PRICE_OF_OFFSET: f32 = 1e-3;
-const LOWEST_GAIN: f32 = 0.02;
+const STEPS: i32 = 1000;
+const LEARNING_RATE: f32 = 1e-3;
+/// PyTorch's defaults.
+const BETAS: [f32; 2] = [0.9, 0.999];
+const EPSILON: f32 = 1e-8;
+/// A smaller difference is rounding, which Adam would follow at full speed.
+const ROUNDING: f32 = 1e-5;
 
-pub fn solve(samples: &Samples, constraint_weight: f32) -> Solution {
-    let Samples { reach, proposal, weights, .. } = samples;
-    let wanted =
-        proposal.planes.each_ref().map(|plane| Stretch::of([plane], weights, |[value]| value));
-    let count = 3.0 * weights.sum();
-
-    let loss = |gain: f32, offset: f32| {
-        let channel_loss = |channel: usize| {
-            let [y, floor, ceiling] =
-                [proposal, &reach.floor, &reach.ceiling].map(|picture| &picture.planes[channel]);
-            let clamp =
-                |target: f32, floor: f32, ceiling: f32| at_most(at_least(target, floor), ceiling);
-            let stretch = Stretch::of([y, floor, ceiling], weights, |[y, floor, ceiling]| {
-                clamp(gain * y + offset, floor, ceiling)
-            });
-            let wanted = wanted[channel];
-            Plane::sum_of([y, floor, ceiling, weights], |[y, floor, ceiling, weight]| {
-                let target = gain * y + offset;
-                let seen = clamp(target, floor, ceiling);
-                weight
-                    * ((stretch.apply(seen) - wanted.apply(y)).abs()
-                        + constraint_weight * (seen - target).abs())
-            }) as f32
-        };
-        (0..3).map(channel_loss).sum::<f32>() / count
-            + PRICE_OF_GAIN * (1.0 - gain)
-            + PRICE_OF_OFFSET * offset.abs()
-    };
-
-    let best_offset = |gain: f32| minimise(-gain, 1.0, |offset| loss(gain, offset));
-    let (gain, _) = minimise(LOWEST_GAIN, 1.0, |gain| best_offset(gain).1);
-    let (offset, least) = best_offset(gain);
-    // The search never lands exactly on the proposal as it is.
-    if loss(1.0, 0.0) <= least { Solution::default() } else { Solution::uniform(gain, offset) }
+pub fn solve(channels: &[Histogram; 3], constraint_weight: f32) -> Solution {
+    let wanted = channels.each_ref().map(|channel| {
+        let values = channel.extremes.proposal.iter().copied();
+        Stretch::between(values.clone().fold(f32::MAX, f32::min), values.fold(f32::MIN, f32::max))
+    });
+    let (mut theta, mut mean, mut square) = ([1.0, 0.0], [0.0; 2], [0.0; 2]);
+    for step in 1..=STEPS {
+        let gradients = [0, 1, 2].map(|c| {
+            dispatch!(level(), simd => gradient(simd, &channels[c], wanted[c], theta, constraint_weight))
+        });
+        let unbiased = BETAS.map(|beta| (1.0 - beta.powi(step)).recip());
+        for n in 0..2 {
+            let slope: f32 = gradients.iter().map(|gradient| gradient[n]).sum();
+            mean[n] = lerp(slope, mean[n], BETAS[0]);
+            square[n] = lerp(slope * slope, square[n], BETAS[1]);
+            theta[n] -= LEARNING_RATE * mean[n] * unbiased[0]
+                / ((square[n] * unbiased[1]).sqrt() + EPSILON);
+        }
+    }
+    Solution::uniform(theta[0], theta[1])
 }
 
-/// Golden-section search. Returns the place and the value of the minimum.
-fn minimise(mut low: f32, mut high: f32, f: impl Fn(f32) -> f32) -> (f32, f32) {
-    const SHORTER: f32 = 0.381_966;
-    let first = low + SHORTER * (high - low);
-    let mut best = (first, f(first));
-    while high - low > 0.004 {
-        let at = low + high - best.0;
-        let tried = (at, f(at));
-        let (better, worse) = if tried.1 < best.1 { (tried, best) } else { (best, tried) };
-        *(if worse.0 < better.0 { &mut low } else { &mut high }) = worse.0;
-        best = better;
+/// A vector of points: the proposal, the target, what is seen, and the weight.
+#[inline(always)]
+fn points_at<S: Simd>(simd: S, points: &Points, at: usize, theta: [f32; 2]) -> [Floats<S>; 4] {
+    let proposal = load_some(simd, &points.proposal, at);
+    let target = proposal.mul_add(theta[0], theta[1]);
+    let seen =
+        target.max(load_some(simd, &points.floor, at)).min(load_some(simd, &points.ceiling, at));
+    [proposal, target, seen, load_some(simd, &points.weights, at)]
+}
+
+/// The lowest value that is seen, or with a `sign` of -1 the highest, and its gradient.
+#[inline(always)]
+fn extreme<S: Simd>(simd: S, points: &Points, theta: [f32; 2], sign: f32) -> (f32, [f32; 2]) {
+    let none = splat(simd, f32::MAX);
+    let (mut of_all, mut of_reached) = (none, none);
+    for at in (0..points.weights.len()).step_by(lanes::<S>()) {
+        let [_, target, seen, weight] = points_at(simd, points, at, theta);
+        let value = weight.simd_gt(0.0).select(seen * sign, none);
+        of_all = of_all.min(value);
+        of_reached = of_reached.min(seen.simd_eq(target).select(value, none));
     }
-    best
+    let (least, seen) = (of_all.reduce_min(), sign * of_all.reduce_min());
+    // One that is clamped does not move with the target.
+    match of_reached.reduce_min() == least && theta[0].abs() > ROUNDING {
+        true => (seen, [(seen - theta[1]) / theta[0], 1.0]),
+        false => (seen, [0.0; 2]),
+    }
+}
+
+/// The weight, with the sign of `difference`.
+#[inline(always)]
+fn signed<S: Simd>(simd: S, weight: Floats<S>, difference: Floats<S>) -> Floats<S> {
+    difference.abs().simd_gt(ROUNDING).select(weight.copysign(difference), splat(simd, 0.0))
+}
+
+/// Of one channel's share of the loss, by the gain and the offset.
+#[inline(always)]
+fn gradient<S: Simd>(
+    simd: S,
+    Histogram { bins, extremes }: &Histogram,
+    wanted: Stretch,
+    theta: [f32; 2],
+    constraint_weight: f32,
+) -> [f32; 2] {
+    let (low, of_low) = extreme(simd, extremes, theta, 1.0);
+    let (high, of_high) = extreme(simd, extremes, theta, -1.0);
+    let stretch = Stretch::between(low, high);
+    let zero = splat(simd, 0.0);
+    let [mut by_gain, mut by_offset, mut errors, mut stretched_errors] = [zero; 4];
+    for at in (0..bins.weights.len()).step_by(lanes::<S>()) {
+        let [proposal, target, seen, weight] = points_at(simd, bins, at, theta);
+        let stretched = (seen - stretch.low) * stretch.scale;
+        let error = signed(simd, weight, stretched - (proposal - wanted.low) * wanted.scale);
+        let constraint = signed(simd, weight, target - seen) * constraint_weight;
+        let by_target = seen.simd_eq(target).select(error * stretch.scale, constraint);
+        by_gain = by_target.mul_add(proposal, by_gain);
+        by_offset += by_target;
+        errors += error;
+        stretched_errors = error.mul_add(stretched, stretched_errors);
+    }
+    let by_high = -stretch.scale * stretched_errors.reduce_sum();
+    let by_low = -stretch.scale * errors.reduce_sum() - by_high;
+    let direct = [by_gain.reduce_sum(), by_offset.reduce_sum()];
+    [0, 1].map(|n| direct[n] + by_low * of_low[n] + by_high * of_high[n])
 }

@@ -83,7 +83,7 @@ impl Bounds {
     /// Returns `None` if they would be further than `tolerance` from the truth.
     pub fn new(display: &Display, tolerance: f32) -> Option<Self> {
         let fit = |channel: usize, lit: bool| {
-            let exact = |codes: &mut [f32]| display.to_bound(channel, lit, codes);
+            let exact = |codes: &mut [f32]| display.to_bound(channel, f32::from(lit), codes);
             // The joint belongs where the dimmed scene leaves the straight toe of its curve.
             let joints = (0..24).map(|step| 0.06 * 1.1_f32.powi(step));
             // A ceiling is usually smooth enough to do without one.

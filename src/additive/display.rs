@@ -1,21 +1,54 @@
-//! The optics: the eye gets the scene's light through the glass, plus the display's.
+//! The optics: what the eye gets from the scene and the display together.
+//!
+//! In each channel that is `floor + range * drive`, where the drive runs from 0 to 1. Through
+//! glasses only the floor depends on the scene. A wall multiplies both.
 
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
 use crate::picture::Picture;
 use crate::picture::transfer::Transfer;
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct Display {
-    /// Light at the eye for each unit that the camera reports, by channel.
-    pub transmittance: [f32; 3],
+/// Less light than this is none, and is not divided by.
+pub(super) const NO_LIGHT: f32 = 1e-6;
+
+/// A rig, in one unit of light.
+pub struct Optics {
+    /// The glass's transmittance, or the room's light on the wall.
+    pub alpha: f32,
+    /// What multiplies each channel of the camera's picture.
+    pub scene_gain: [f32; 3],
     /// The display's light when it is dark, and at its brightest.
     pub black: f32,
     pub peak: f32,
-    /// From the scene's and the target's code values to light. `Linear` adds code values.
-    pub camera: Transfer,
-    /// From the residual's code values to light.
-    pub panel: Transfer,
+}
+
+/// From code values to light. With all of them `Linear`, code values add.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Curves {
+    pub scene: Transfer,
+    /// Of the target too.
+    pub proposal: Transfer,
+    pub residual: Transfer,
+    pub combined: Transfer,
+}
+
+/// Light at the eye, as a function of the scene's.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Line {
+    pub slope: f32,
+    pub base: f32,
+}
+
+/// Its light is in units of the target's white.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Display {
+    pub(super) floor: [Line; 3],
+    pub(super) range: [Line; 3],
+    /// The target's white, in the unit of the optics.
+    pub(super) white: f32,
+    /// The scene's light where the camera shows none.
+    pub(super) unseen: [f32; 3],
+    pub(super) curves: Curves,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,41 +63,104 @@ pub enum View {
 
 /// The darkest and brightest code values that the eye can be shown over a scene.
 /// The display cannot subtract, so `floor` is the scene alone (Luo et al., eq. 3).
-pub struct Reach {
+pub(super) struct Reach {
     pub floor: Picture,
     pub ceiling: Picture,
 }
 
-impl Display {
-    /// The light that the display has at its disposal.
+impl Line {
+    #[inline(always)]
+    pub fn at(self, scene: f32) -> f32 {
+        self.slope * scene + self.base
+    }
+}
+
+impl Optics {
     fn range(&self) -> f32 {
         (self.peak - self.black).max(0.0)
     }
 
+    /// The most light that glasses can pass and add, which is what an eye adapts to.
+    pub fn brightest(&self) -> f32 {
+        self.alpha * self.scene_gain.into_iter().fold(0.0, f32::max) + self.black + self.range()
+    }
+}
+
+impl Display {
+    pub fn glasses(optics: &Optics, white: f32, curves: Curves) -> Self {
+        let white = white.max(NO_LIGHT);
+        let floor = |gain| Line { slope: optics.alpha * gain / white, base: optics.black / white };
+        Self {
+            floor: optics.scene_gain.map(floor),
+            range: [Line { slope: 0.0, base: optics.range() / white }; 3],
+            white,
+            unseen: [0.0; 3],
+            curves,
+        }
+    }
+
+    /// White is the mean `surface` under the room and the full projector.
+    pub fn projector(optics: &Optics, surface: [f32; 3], curves: Curves) -> Self {
+        let dark = optics.alpha + optics.black;
+        let mean = (0..3).map(|channel| optics.scene_gain[channel] * surface[channel]).sum::<f32>();
+        let white = (mean / 3.0 * (dark + optics.range())).max(NO_LIGHT);
+        let reflected = |light: f32| {
+            optics.scene_gain.map(|gain| Line { slope: gain * light / white, base: 0.0 })
+        };
+        Self {
+            floor: reflected(dark),
+            range: reflected(optics.range()),
+            white: 1.0,
+            unseen: surface,
+            curves,
+        }
+    }
+
+    /// 1, or 0 for a display with no light to give.
+    pub(super) fn full_drive(&self) -> f32 {
+        f32::from(self.range.iter().any(|range| range.at(1.0) > 0.0))
+    }
+
+    /// The combined view's light for the target's white. It is the optics' own while that fits.
+    fn exposure(&self) -> f32 {
+        if self.curves.combined.is_hdr() { self.white } else { self.white.min(1.0) }
+    }
+
+    /// Whether the combined view is the target, clamped between two fixed curves of the scene.
+    pub(super) fn is_a_clamp(&self) -> bool {
+        let Curves { scene, proposal, combined, .. } = self.curves;
+        [scene, proposal] == [combined; 2]
+            && (self.exposure() - 1.0).abs() < 1e-5
+            && self.range.iter().all(|range| range.slope == 0.0)
+    }
+
     pub(super) fn is_tinted(&self) -> bool {
-        self.transmittance != [self.transmittance[0]; 3]
+        self.floor != [self.floor[0]; 3]
     }
 
-    /// Replaces a channel's code values by those seen with the display dark, or fully `lit`.
-    pub(super) fn to_bound(self, channel: usize, lit: bool, codes: &mut [f32]) {
-        let (share, added) =
-            (self.transmittance[channel], self.black + if lit { self.range() } else { 0.0 });
-        self.camera.decode_all(codes);
-        vectorised!(codes.iter_mut().for_each(move |light| *light = *light * share + added));
-        self.camera.encode_all(codes);
+    /// Replaces a channel of the scene by the code values that are seen under an even `drive`.
+    pub(super) fn to_bound(self, channel: usize, drive: f32, codes: &mut [f32]) {
+        let (floor, range) = (self.floor[channel], self.range[channel]);
+        self.curves.scene.decode_all(codes);
+        vectorised!(
+            codes
+                .iter_mut()
+                .for_each(move |light| *light = floor.at(*light) + range.at(*light) * drive)
+        );
+        self.curves.proposal.encode_all(codes);
     }
 
-    pub fn reach(&self, scene: &Picture) -> Reach {
-        let bound = |lit| {
+    pub(super) fn reach(&self, scene: &Picture) -> Reach {
+        let bound = |drive| {
             Picture::from_planes(|channel| {
                 let mut plane = scene.planes[channel].clone();
                 plane.combine([], |code, []| at_least(code, 0.0));
-                self.to_bound(channel, lit, &mut plane);
+                self.to_bound(channel, drive, &mut plane);
                 plane
             })
         };
-        let (floor, mut ceiling) = (bound(false), bound(true));
-        if self.camera.is_sdr() {
+        let (floor, mut ceiling) = (bound(0.0), bound(1.0));
+        if self.curves.proposal.is_sdr() {
             // Brighter than white could not be previewed.
             for (ceiling, floor) in ceiling.planes.iter_mut().zip(&floor.planes) {
                 ceiling.combine([floor], |ceiling, [floor]| at_least(at_most(ceiling, 1.0), floor));
@@ -73,43 +169,61 @@ impl Display {
         Reach { floor, ceiling }
     }
 
-    /// Replaces a run of the scene by the view of it with the display dark.
-    pub fn show_nothing(&self, view: View, scene: [&mut [f32]; 3]) {
-        for (channel, scene) in scene.into_iter().enumerate() {
-            if view == View::Combined {
-                self.to_bound(channel, false, scene)
-            } else {
-                scene.fill(0.0)
-            }
-        }
+    /// The code values that are seen when the proposal is shown as it is.
+    pub(super) fn plain(&self, scene: &Picture, proposal: &Picture) -> Picture {
+        Picture::from_planes(|channel| {
+            let (floor, range) = (self.floor[channel], self.range[channel]);
+            let (mut seen, mut drive) =
+                (scene.planes[channel].clone(), proposal.planes[channel].clone());
+            self.curves.scene.decode_all(&mut seen);
+            self.curves.proposal.decode_all(&mut drive);
+            seen.combine([&drive], move |scene, [drive]| {
+                floor.at(scene) + range.at(scene) * at_most(at_least(drive, 0.0), 1.0)
+            });
+            self.curves.proposal.encode_all(&mut seen);
+            seen
+        })
     }
 
-    /// Replaces a run of the scene by the view of it with the display aiming for `target` (eq. 7),
-    /// which is left spoilt.
-    pub fn show(&self, view: View, scene: [&mut [f32]; 3], target: [&mut [f32]; 3], alpha: &[f32]) {
-        let (range, black) = (self.range(), self.black);
-        // A scene below black is a matter of coding, which no real light need make up for.
-        let darkest = if view == View::Residual { 0.0 } else { f32::MIN };
-        // How much of the scene's light the view holds, and of the display's.
-        let [of_floor, by_alpha, regardless] = match view {
-            View::Combined => [1.0, 1.0, 0.0],
-            View::Residual => [0.0, range.max(1e-9).recip(), 0.0],
-            View::Error => [1.0, 0.0, 1.0],
-        };
-        for ((scene, target), share) in scene.into_iter().zip(target).zip(self.transmittance) {
-            self.camera.decode_all(scene);
-            self.camera.decode_all(target);
-            vectorised!({
-                for ((scene, &target), &alpha) in scene.iter_mut().zip(&*target).zip(alpha) {
-                    let floor = *scene * share + black;
-                    let added = at_most(at_least(target - at_least(floor, darkest), 0.0), range);
-                    *scene = of_floor * floor + added * (by_alpha * alpha + regardless);
-                }
-            });
-            if view == View::Residual { self.panel } else { self.camera }.encode_all(scene);
-            if view == View::Error {
-                self.camera.encode_all(target);
-                for ((seen, target), alpha) in scene.iter_mut().zip(&*target).zip(alpha) {
+    /// Replaces a target's light by the drive that comes nearest to it over `scene` (eq. 7).
+    pub(super) fn drive(&self, channel: usize, scene: &[f32], target: &mut [f32]) {
+        let (floor, range, full) = (self.floor[channel], self.range[channel], self.full_drive());
+        vectorised!(target.iter_mut().zip(scene).for_each(move |(target, &scene)| {
+            // A scene below black is a matter of coding, which no real light need make up for.
+            let lacking = *target - at_least(floor.at(scene), 0.0);
+            *target = at_most(at_least(lacking / at_least(range.at(scene), NO_LIGHT), 0.0), full);
+        }));
+    }
+
+    /// Replaces the scene's light by a view of it under `drive`, which aimed for the code values
+    /// of `target`.
+    pub(super) fn show(
+        &self,
+        view: View,
+        channel: usize,
+        scene: &mut [f32],
+        [drive, target, alpha]: [&[f32]; 3],
+    ) {
+        let (floor, range, exposure) = (self.floor[channel], self.range[channel], self.exposure());
+        let seen = move |scene: f32, drive: f32| floor.at(scene) + range.at(scene) * drive;
+        let pixels = scene.iter_mut().zip(drive.iter().zip(alpha));
+        match view {
+            View::Combined => {
+                vectorised!(pixels.for_each(move |(scene, (drive, alpha))| {
+                    *scene = exposure * seen(*scene, drive * alpha)
+                }));
+                self.curves.combined.encode_all(scene);
+            }
+            View::Residual => {
+                vectorised!(pixels.for_each(|(out, (drive, alpha))| *out = drive * alpha));
+                self.curves.residual.encode_all(scene);
+            }
+            View::Error => {
+                vectorised!(
+                    pixels.for_each(move |(scene, (&drive, _))| *scene = seen(*scene, drive))
+                );
+                self.curves.proposal.encode_all(scene);
+                for ((seen, target), alpha) in scene.iter_mut().zip(target).zip(alpha) {
                     *seen = (*seen - target).abs() * alpha;
                 }
             }

@@ -1,39 +1,30 @@
-//! Luo et al. 2021, "Stay Positive": what a display that only adds light should show.
+//! What a display that only adds light should show, after Luo et al. 2021, "Stay Positive".
 //!
-//! The target is `gain * proposal + offset`, and the eye sees it clamped to what the display can
-//! reach over the scene. The methods differ in how they choose the gain and the offset.
+//! A picture's target is `gain * proposal + offset`, and the eye sees it clamped to what the display
+//! can reach over the scene. The methods differ in how they choose the gain and the offset. Text and
+//! icons have no target: they are driven much as a plain display would drive them.
 
 mod affine;
 mod bounds;
 mod bytes;
+mod content;
 mod display;
+mod forecast;
+mod graphics;
+mod histogram;
+mod layout;
 mod perceptual;
 mod samples;
+mod shader;
 mod solution;
+mod solver;
+mod source;
 
-pub use self::bounds::Bounds;
-pub use self::bytes::ByteDisplay;
-pub use self::display::{Display, View};
-pub use self::samples::{Fit, Samples};
-pub use self::solution::{Aim, Solution};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Objective {
-    /// The proposal as it is: the paper's heuristic baseline.
-    Clip,
-    /// The paper's equation 8.
-    Affine { constraint_weight: f32 },
-    /// Ghosting, lost contrast and a raised black level, weighed together.
-    Perceptual,
-}
-
-impl Objective {
-    pub fn solve(self, samples: &Samples) -> Solution {
-        match self {
-            _ if samples.is_empty() => Solution::default(),
-            Self::Clip => Solution::default(),
-            Self::Affine { constraint_weight } => affine::solve(samples, constraint_weight),
-            Self::Perceptual => perceptual::solve(samples),
-        }
-    }
-}
+pub use self::display::{Curves, Display, Optics, View};
+pub use self::forecast::{Camera, Forecast, Mapping, Outlook};
+pub use self::graphics::Lift;
+pub use self::layout::Layout;
+pub use self::samples::Fit;
+pub use self::shader::{Room, Shader, Shortcuts};
+pub use self::solver::{Objective, Solved, Solver};
+pub use self::source::{Source, mean_light};

@@ -2,22 +2,24 @@
 
 use rayon::prelude::*;
 
+use super::Display;
 use super::display::Reach;
-use super::{Display, Solution};
+use super::solution::Solution;
+use super::source::{Source, spread_rows};
+use crate::maths::{at_least, at_most};
 use crate::picture::{Picture, Plane, Rect};
 
-/// Pixels sampled from all the items of a frame together.
-const BUDGET: usize = 128 * 72;
+/// Pixels sampled from an item that fills the frame.
+const BUDGET: f32 = 128.0 * 72.0;
 /// An error of less than half an 8-bit step is not out of reach.
 const NOTICEABLE: f32 = 0.5 / 255.0;
 
 pub struct Samples {
+    pub(super) scene: Picture,
     pub(super) reach: Reach,
     pub(super) proposal: Picture,
-    /// The proposal's alpha.
+    /// The proposal's alpha, where the scene is known.
     pub(super) weights: Plane,
-    /// Whether the item has an outline, along which it meets the bare scene.
-    pub(super) is_cut_out: bool,
     /// The frame's diagonal, in samples.
     pub(super) frame_size: f32,
     spacing: usize,
@@ -34,36 +36,39 @@ pub struct Fit {
     pub out_of_reach: f32,
 }
 
-impl Samples {
-    /// The distance between samples for a frame with these items.
-    pub fn spacing(items: &[Rect]) -> usize {
-        let area: usize = items.iter().map(|item| item.area()).sum();
-        ((area as f32 / BUDGET as f32).sqrt().round() as usize).max(1)
-    }
+/// How much each pixel of `area` counts, from the proposal's alpha and the scene's.
+pub(super) fn weights(area: Rect, alpha: Option<Plane>, known: Option<Plane>) -> Plane {
+    let product = |mut alpha: Plane, known: Plane| {
+        alpha.combine([&known], |alpha, [known]| alpha * known);
+        alpha
+    };
+    let weights = alpha.into_iter().chain(known).reduce(product);
+    weights.unwrap_or_else(|| Plane::filled(area.width, area.height, 1.0))
+}
 
-    /// `read` gives the scene, the proposal and its alpha on one row of the item.
-    pub fn gather(
+impl Samples {
+    /// How densely `item` is sampled depends on no other item.
+    pub(super) fn gather(
         display: &Display,
-        frame: Rect,
+        [scene_source, proposal_source]: [&dyn Source; 2],
         item: Rect,
-        spacing: usize,
-        read: impl Fn(Rect) -> (Picture, Picture, Option<Plane>) + Sync,
+        frame: Rect,
     ) -> Self {
+        let budget = BUDGET * (item.area() as f32 / frame.area() as f32).sqrt();
+        let spacing = ((item.area() as f32 / budget).sqrt().round() as usize).max(1);
         let (width, height) = (item.width.div_ceil(spacing), item.height.div_ceil(spacing));
         let columns: Vec<_> = (0..=width).map(|x| x * item.width / width).collect();
         let (mut scene, mut proposal) =
             (Picture::scratch(width, height), Picture::scratch(width, height));
         let mut weights = Plane::filled(width, height, 1.0);
-        let rows: Vec<_> =
-            scene.rows_mut().zip(proposal.rows_mut()).zip(weights.chunks_mut(width)).collect();
+        let outs = scene.rows_mut().zip(proposal.rows_mut()).zip(weights.chunks_mut(width));
+        let rows: Vec<_> = spread_rows(item, height).zip(outs).collect();
         rows.into_par_iter().enumerate().with_min_len(8).for_each(
-            |(y, ((scene, proposal), weights))| {
-                let row = Rect {
-                    y: item.y + (2 * y + 1) * item.height / (2 * height),
-                    height: 1,
-                    ..item
-                };
-                let (scene_row, proposal_row, alpha) = read(row);
+            |(y, (row, ((scene, proposal), weights)))| {
+                let (scene_row, known) = scene_source.read(row);
+                let (proposal_row, alpha) = proposal_source.read(row);
+                let alpha =
+                    (alpha.is_some() || known.is_some()).then(|| self::weights(row, alpha, known));
                 let place = |(x, run): (usize, &[usize])| {
                     // Staggered, so that stripes cannot hide between samples.
                     let at = run[0] + (3 * x + 5 * y) % 16 * (run[1] - run[0]) / 16;
@@ -84,47 +89,52 @@ impl Samples {
         );
         Self {
             reach: display.reach(&scene),
+            scene,
             proposal,
             spacing,
-            is_cut_out: item != frame || weights.iter().any(|&alpha| alpha < 0.5),
             weights,
             frame_size: (frame.width as f32).hypot(frame.height as f32) / spacing as f32,
         }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.weights.iter().all(|&weight| weight <= 0.0)
     }
 
     /// The covered part of the proposal, small, for finding cuts in it.
-    pub fn thumbnail(&self, width: usize, height: usize) -> Picture {
+    pub(super) fn thumbnail(&self, width: usize, height: usize) -> Picture {
         let factor = (self.proposal.width() / width).clamp(1, 2);
         Picture::from_planes(|channel| {
             self.proposal.planes[channel].shrunk(factor).stretched(width, height)
         })
     }
 
-    pub fn fit(&self, solution: &Solution) -> Fit {
-        let bounds = self.proposal.bounds();
-        let mut seen = self.proposal.clone();
+    /// The target, and what is seen of it.
+    pub(super) fn shown(&self, solution: &Solution) -> [Picture; 2] {
+        let (bounds, mut target) = (self.proposal.bounds(), self.proposal.clone());
         let aim = solution.over(bounds);
-        for row in bounds.tiles(bounds.width, 1) {
-            aim.apply(bounds, row, seen.row_mut(row.y));
+        bounds.tiles(bounds.width, 1).for_each(|row| aim.row(row).apply(target.row_mut(row.y)));
+        let mut seen = target.clone();
+        for (channel, seen) in seen.planes.iter_mut().enumerate() {
+            let reach =
+                [&self.reach.floor, &self.reach.ceiling].map(|bound| &bound.planes[channel]);
+            seen.combine(reach, |target, [floor, ceiling]| {
+                at_most(at_least(target, floor), ceiling)
+            });
         }
+        [target, seen]
+    }
+
+    pub(super) fn fit(&self, solution: &Solution) -> Fit {
+        let (bounds, [target, seen]) = (self.proposal.bounds(), self.shown(solution));
         let mut missed = Plane::filled(bounds.width, bounds.height, 0.0);
         let mut error = 0.0;
-        for (channel, seen) in seen.planes.iter_mut().enumerate() {
-            let (floor, ceiling) =
-                (&self.reach.floor.planes[channel], &self.reach.ceiling.planes[channel]);
-            missed.combine([seen, floor, ceiling], |missed, [target, floor, ceiling]| {
-                missed.max(floor - target).max(target - ceiling)
-            });
-            seen.combine([floor, ceiling], |target, [floor, ceiling]| {
-                target.max(floor).min(ceiling)
+        for (channel, seen) in seen.planes.iter().enumerate() {
+            missed.combine([seen, &target.planes[channel]], |missed, [seen, target]| {
+                missed.max((seen - target).abs())
             });
             let wanted = &self.proposal.planes[channel];
-            let [a, b] =
-                [&*seen, wanted].map(|plane| Stretch::of([plane], &self.weights, |[value]| value));
+            let [a, b] = [seen, wanted].map(|plane| Stretch::of(plane, &self.weights));
             error += Plane::sum_of([seen, wanted, &self.weights], |[seen, wanted, weight]| {
                 weight * (a.apply(seen) - b.apply(wanted)).powi(2)
             });
@@ -146,31 +156,28 @@ impl Samples {
 /// The paper's normalisation (eq. 5): a channel's darkest value goes to 0, its brightest to 1.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch {
-    low: f32,
-    scale: f32,
+    pub low: f32,
+    pub scale: f32,
 }
 
 impl Stretch {
-    /// Of a function of some planes, over the covered samples. A flat channel goes to 0.
-    pub fn of<const N: usize>(
-        planes: [&Plane; N],
-        weights: &Plane,
-        value: impl Fn([f32; N]) -> f32 + Sync,
-    ) -> Self {
-        let mut values = Plane::scratch(weights.width(), weights.height());
-        values.combine(planes, |_, samples| value(samples));
-        let covered = values[weights.iter().position(|&weight| weight > 0.0).unwrap_or(0)];
-        values
-            .combine([weights], move |value, [weight]| if weight > 0.0 { value } else { covered });
-        let (low, high) = values.range();
+    /// A flat channel goes to 0.
+    pub fn between(low: f32, high: f32) -> Self {
         match high - low > 1e-4 {
             true => Self { low, scale: (high - low).recip() },
             false => Self { low: 0.0, scale: 0.0 },
         }
     }
 
+    /// Over the covered samples.
+    fn of(plane: &Plane, weights: &Plane) -> Self {
+        let covered = || plane.iter().zip(weights.iter()).filter(|(_, weight)| **weight > 0.0);
+        let values = || covered().map(|(value, _)| *value);
+        Self::between(values().fold(f32::MAX, f32::min), values().fold(f32::MIN, f32::max))
+    }
+
     #[inline(always)]
-    pub fn apply(self, value: f32) -> f32 {
+    fn apply(self, value: f32) -> f32 {
         (value - self.low) * self.scale
     }
 }

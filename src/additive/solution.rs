@@ -1,22 +1,30 @@
 //! A gain and an offset for one item of a proposal.
 
+use super::Display;
 use crate::maths::lerp;
 use crate::maths::simd::vectorised;
 use crate::picture::{Plane, Rect};
 
+/// Two coarse grids of one size, stretched over the item.
 #[derive(Clone)]
 pub struct Solution {
-    pub gain: f32,
-    /// A coarse grid, stretched over the item.
+    pub gains: Plane,
     pub offsets: Plane,
 }
 
 /// A solution in its place on a picture, ready to turn rows of the proposal into the target.
 pub struct Aim {
-    pub area: Rect,
-    pub(super) gain: f32,
-    /// The grid's rows, at the area's width.
-    pub(super) offsets: Plane,
+    area: Rect,
+    /// The grids' rows, at the area's width.
+    grids: [Plane; 2],
+}
+
+/// One row of an [`Aim`]: the gains and the offsets above it and below, and its place between.
+#[derive(Clone, Copy)]
+pub(super) struct AimRow<'a> {
+    pub gains: [&'a [f32]; 2],
+    pub offsets: [&'a [f32]; 2],
+    pub t: f32,
 }
 
 impl Default for Solution {
@@ -26,54 +34,62 @@ impl Default for Solution {
 }
 
 impl Solution {
-    pub fn uniform(gain: f32, offset: f32) -> Self {
-        Self { gain, offsets: Plane::filled(1, 1, offset) }
+    pub(super) fn uniform(gain: f32, offset: f32) -> Self {
+        Self { gains: Plane::filled(1, 1, gain), offsets: Plane::filled(1, 1, offset) }
     }
 
-    /// Moves a share `weight` of the way back to the solution of the frame before.
-    pub fn smooth(&mut self, previous: &Self, weight: f32) {
-        let previous_offsets =
-            previous.offsets.stretched(self.offsets.width(), self.offsets.height());
-        self.gain = lerp(self.gain, previous.gain, weight);
-        self.offsets
-            .combine([&previous_offsets], |offset, [previous]| lerp(offset, previous, weight));
-    }
-
-    pub fn over(&self, area: Rect) -> Aim {
-        Aim {
-            area,
-            gain: (self.gain * Aim::GAIN_STEPS).round() / Aim::GAIN_STEPS,
-            offsets: self.offsets.stretched(area.width, self.offsets.height()),
+    /// Moves a share `weight` of the way to `other`.
+    pub(super) fn fade_to(&mut self, other: &Self, weight: f32) {
+        let len = |side: fn(&Plane) -> usize| side(&self.gains).max(side(&other.gains));
+        let (width, height) = match self.gains.len() {
+            1 => (len(Plane::width), len(Plane::height)),
+            _ => (self.gains.width(), self.gains.height()),
+        };
+        for (own, other) in [(&mut self.gains, &other.gains), (&mut self.offsets, &other.offsets)] {
+            *own = own.stretched(width, height);
+            own.combine([&other.stretched(width, height)], |own, [other]| lerp(own, other, weight));
         }
+    }
+
+    /// Keeps the target's light as it was when white was `before`. Scaling light is nearly affine
+    /// in code values.
+    pub(super) fn adapt(&mut self, before: f32, display: &Display) {
+        let (from, curve) = ([0.25, 0.75], display.curves.proposal);
+        let mut to = from;
+        curve.decode_all(&mut to);
+        to = to.map(|light| light * before / display.white);
+        curve.encode_all(&mut to);
+        let slope = (to[1] - to[0]) / (from[1] - from[0]);
+        self.gains.combine([], |gain, []| gain * slope);
+        self.offsets.combine([], |offset, []| (offset - from[0]) * slope + to[0]);
+    }
+
+    pub(super) fn over(&self, area: Rect) -> Aim {
+        let widened = |grid: &Plane| grid.stretched(area.width, grid.height());
+        Aim { area, grids: [&self.gains, &self.offsets].map(widened) }
     }
 }
 
 impl Aim {
-    /// The gain is applied in steps of one over this, which 8-bit arithmetic can follow exactly.
-    pub(super) const GAIN_STEPS: f32 = 256.0;
-
-    pub fn is_identity(&self) -> bool {
-        self.gain == 1.0 && self.offsets.range() == (0.0, 0.0)
-    }
-
-    /// Changes `proposal`, which is the one row `run`, where it lies `within` a part of the picture.
-    pub fn apply(&self, within: Rect, run: Rect, proposal: [&mut [f32]; 3]) {
-        let shared = self.area.intersection(within).intersection(run);
-        if shared.is_empty() {
-            return;
-        }
-        let (above, below, t) = self.offsets.rows_around(run.y - self.area.y, self.area.height);
-        let [above, below] = [above, below].map(|row| &row[shared.within(self.area).columns()]);
-        let [r, g, b] = proposal.map(|row| &mut row[shared.within(run).columns()]);
-        let gain = self.gain;
-        vectorised!({
-            let (gain, t) = (gain, t);
-            for (((r, g), b), (&above, &below)) in
-                r.iter_mut().zip(g).zip(b).zip(above.iter().zip(below))
-            {
-                let offset = lerp(above, below, t);
-                [*r, *g, *b] = [gain * *r + offset, gain * *g + offset, gain * *b + offset];
-            }
+    /// `run` is one row within the area.
+    pub(super) fn row(&self, run: Rect) -> AimRow<'_> {
+        let run = run.within(self.area);
+        let [(gains, t), (offsets, _)] = self.grids.each_ref().map(|grid| {
+            let (above, below, t) = grid.rows_around(run.y, self.area.height);
+            ([above, below].map(|row| &row[run.columns()]), t)
         });
+        AimRow { gains, offsets, t }
+    }
+}
+
+impl AimRow<'_> {
+    pub fn apply(self, [r, g, b]: [&mut [f32]; 3]) {
+        let Self { gains, offsets, t } = self;
+        let (gains, offsets) = (gains[0].iter().zip(gains[1]), offsets[0].iter().zip(offsets[1]));
+        let pixels = r.iter_mut().zip(g).zip(b).zip(gains.zip(offsets));
+        vectorised!(pixels.for_each(move |(((r, g), b), (gains, offsets))| {
+            let (gain, offset) = (lerp(*gains.0, *gains.1, t), lerp(*offsets.0, *offsets.1, t));
+            [*r, *g, *b] = [gain * *r + offset, gain * *g + offset, gain * *b + offset];
+        }));
     }
 }

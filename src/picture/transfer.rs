@@ -56,6 +56,11 @@ impl Transfer {
         matches!(self, Self::Power { .. })
     }
 
+    /// Whether it has code values for light far above white.
+    pub fn is_hdr(self) -> bool {
+        matches!(self, Self::Pq | Self::Hlg)
+    }
+
     #[inline(always)]
     fn decode_hdr<S: Simd>(self, _: S, signed_code: Floats<S>) -> Floats<S> {
         let code = signed_code.abs();

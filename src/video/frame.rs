@@ -229,6 +229,22 @@ impl FrameMut<'_> {
         }
     }
 
+    /// Has `change` rewrite every pixel, in runs that stay in the first-level cache. Unless it
+    /// `reads` them, they come holding leftovers.
+    pub fn map_runs(&mut self, reads: bool, mut change: impl FnMut(Rect, [&mut [f32]; 3])) {
+        let mut pixels = Picture::scratch(RUN, 2);
+        for tile in self.bounds.tiles(RUN, 2) {
+            for run in tile.tiles(tile.width, 1) {
+                let mut rows = pixels.row_mut(run.y - tile.y).map(|row| &mut row[..run.width]);
+                if reads {
+                    self.read_row(run.y, run.x, rows.each_mut().map(|row| &mut **row));
+                }
+                change(run, rows);
+            }
+            self.write(tile, &pixels);
+        }
+    }
+
     /// Like [`Self::write`], on all threads.
     pub fn write_all(&mut self, area: Rect, picture: &Picture) {
         self.for_each_band(area.rows(), |band| band.write(area, picture));

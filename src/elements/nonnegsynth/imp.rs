@@ -7,14 +7,20 @@ use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use super::effect::Synthesis;
-use super::settings::{DisplayTransfer, Light, Method, Output, Settings};
+use super::settings::{DisplayKind, DisplayTransfer, Light, Method, Output, Settings};
 use crate::elements::paired::{self, Paired, lock};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::NonNegSynth)]
 pub struct NonNegSynth {
+    #[property(name = "display", get, set, type = DisplayKind, member = display, mutable_playing,
+        nick = "Display", blurb = "How the display's light meets the scene", builder(DisplayKind::Glasses))]
+    #[property(name = "misalignment", get, set, type = f64, member = misalignment, minimum = 0.0, maximum = 1000.0, controllable, mutable_playing,
+        nick = "Misalignment", blurb = "How many pixels the real scene may be off the camera's picture")]
+    #[property(name = "delay", get, set, type = u64, member = delay, maximum = 1_000_000_000, controllable, mutable_playing,
+        nick = "Delay", blurb = "Nanoseconds from the camera's exposure to the display's light, beyond the gap between their timestamps")]
     #[property(name = "alpha", get, set, type = f64, member = alpha, minimum = 0.0, maximum = 1.0, default = 0.2, controllable, mutable_playing,
-        nick = "Alpha", blurb = "Share of the scene's light that reaches the eye")]
+        nick = "Alpha", blurb = "Share of the scene's light that reaches the eye, or for a projector the room's light")]
     #[property(name = "beta", get = |this: &Self| lock(&this.settings).beta(), set = Self::set_beta, type = f64, minimum = 0.0, maximum = 100.0, default = 0.8, controllable, mutable_playing,
         nick = "Beta", blurb = "The display's peak, on the scale of alpha; setting it turns auto-beta off")]
     #[property(name = "auto-beta", get, set, type = bool, member = auto_beta, default = true, mutable_playing,

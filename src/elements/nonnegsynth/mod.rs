@@ -11,6 +11,7 @@
 mod effect;
 mod imp;
 mod proposal;
+mod scene;
 mod settings;
 mod view;
 
@@ -28,6 +29,7 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     use settings::*;
     for kind in [
         Method::static_type(),
+        DisplayKind::static_type(),
         Light::static_type(),
         DisplayTransfer::static_type(),
         Output::static_type(),

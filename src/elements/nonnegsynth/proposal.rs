@@ -2,45 +2,67 @@
 
 use std::path::Path;
 
+use crate::additive::Source;
 use crate::elements::device::Device;
 use crate::nn::EngineError;
-use crate::picture::Rect;
 use crate::picture::regions::disjoint;
+use crate::picture::transfer::Transfer;
+use crate::picture::{Picture, Plane, Rect};
 use crate::video::{Coverage, Cutout, Frame, FrameMut, Layer};
 
 pub struct Proposal<'a> {
-    source: Source<'a>,
+    origin: Origin<'a>,
     /// A box around each separate thing in it.
-    pub items: Vec<Rect>,
+    pub parts: Vec<Rect>,
+    /// The transfer function of what is read from it.
+    pub curve: Transfer,
     is_opaque: bool,
 }
 
-enum Source<'a> {
+enum Origin<'a> {
     Linked(Box<Layer<'a>>),
     #[cfg(feature = "torch")]
-    Generated(crate::picture::Picture),
+    Generated(Picture),
 }
 
 impl<'a> Proposal<'a> {
-    pub fn linked(layer: Layer<'a>) -> Self {
+    pub fn linked(layer: Layer<'a>, curve: Transfer) -> Self {
         let Coverage { parts, opaque } = layer.coverage();
-        Self { source: Source::Linked(layer.into()), items: disjoint(parts), is_opaque: opaque }
-    }
-
-    pub fn read(&self, area: Rect) -> Cutout {
-        match &self.source {
-            Source::Linked(layer) => layer.read(area),
-            #[cfg(feature = "torch")]
-            Source::Generated(picture) => Cutout { colour: picture.crop(area), alpha: None },
+        Self {
+            origin: Origin::Linked(layer.into()),
+            parts: disjoint(parts),
+            curve,
+            is_opaque: opaque,
         }
     }
 
     /// Its own frame, if that is opaque and lies on `frame` pixel for pixel.
     pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
-        match &self.source {
-            Source::Linked(layer) => layer.as_frame(frame).filter(|_| self.is_opaque),
+        match &self.origin {
+            Origin::Linked(layer) => layer.as_frame(frame).filter(|_| self.is_opaque),
             #[cfg(feature = "torch")]
-            Source::Generated(_) => None,
+            Origin::Generated(_) => None,
+        }
+    }
+}
+
+impl Source for Proposal<'_> {
+    fn read(&self, area: Rect) -> (Picture, Option<Plane>) {
+        match &self.origin {
+            Origin::Linked(layer) => {
+                let Cutout { colour, alpha } = layer.read(area);
+                (colour, alpha)
+            }
+            #[cfg(feature = "torch")]
+            Origin::Generated(picture) => (picture.crop(area), None),
+        }
+    }
+
+    fn read_alpha(&self, area: Rect) -> Option<Plane> {
+        match &self.origin {
+            Origin::Linked(layer) => (!self.is_opaque).then(|| layer.read_alpha(area)),
+            #[cfg(feature = "torch")]
+            Origin::Generated(_) => None,
         }
     }
 }
@@ -55,8 +77,13 @@ impl Generator {
     }
 
     pub fn propose(&mut self, scene: &FrameMut) -> Result<Proposal<'static>, EngineError> {
-        let source = Source::Generated(self.0.propose(&scene.read(scene.bounds))?);
-        Ok(Proposal { source, items: vec![scene.bounds], is_opaque: true })
+        let origin = Origin::Generated(self.0.propose(&scene.read(scene.bounds))?);
+        Ok(Proposal {
+            origin,
+            parts: vec![scene.bounds],
+            curve: scene.format.space.transfer,
+            is_opaque: true,
+        })
     }
 }
 

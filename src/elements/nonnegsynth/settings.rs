@@ -2,19 +2,31 @@
 
 use std::path::PathBuf;
 
-use crate::additive::{Display, Objective, View};
+use crate::additive::{Curves, Display, Objective, Optics, View};
 use crate::elements::paired::EffectError;
 use crate::picture::transfer::Transfer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstNonNegSynthMethod")]
 pub enum Method {
-    #[enum_value(name = "Least ghosting, lost contrast and raised black", nick = "perceptual")]
+    #[enum_value(
+        name = "Pictures with the least ghosting, and graphics in their own colours",
+        nick = "perceptual"
+    )]
     Perceptual,
     #[enum_value(name = "The paper's gain and offset", nick = "affine")]
     Affine,
     #[enum_value(name = "The proposal as it is, where it can be reached", nick = "clip")]
     Clip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
+#[enum_type(name = "GstNonNegSynthDisplay")]
+pub enum DisplayKind {
+    #[enum_value(name = "A see-through display, whose light adds to the scene's", nick = "glasses")]
+    Glasses,
+    #[enum_value(name = "A projector, whose light the surface multiplies", nick = "projector")]
+    Projector,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
@@ -56,6 +68,9 @@ pub enum Output {
 
 #[derive(Clone)]
 pub struct Settings {
+    pub display: DisplayKind,
+    pub misalignment: f64,
+    pub delay: u64,
     pub alpha: f64,
     pub beta: f64,
     pub auto_beta: bool,
@@ -74,6 +89,9 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            display: DisplayKind::Glasses,
+            misalignment: 0.0,
+            delay: 0,
             alpha: 0.2,
             beta: 0.8,
             auto_beta: true,
@@ -108,23 +126,41 @@ impl Settings {
         })
     }
 
-    /// `camera` is the transfer function of the scene's caps.
-    pub fn display(&self, camera: Transfer) -> Result<Display, EffectError> {
-        let panel = match self.display_transfer {
+    /// The curve that a stream with this one in its caps is decoded by.
+    pub fn curve(&self, stated: Transfer) -> Transfer {
+        if self.light == Light::Linear { stated } else { Transfer::Linear }
+    }
+
+    pub fn residual_curve(&self) -> Transfer {
+        self.curve(match self.display_transfer {
             DisplayTransfer::Srgb => Transfer::SRGB,
             DisplayTransfer::Bt709 => Transfer::BT709,
             DisplayTransfer::Gamma22 => Transfer::gamma(2.2),
             DisplayTransfer::Gamma24 => Transfer::gamma(2.4),
             DisplayTransfer::Linear => Transfer::Linear,
-        };
-        let [camera, panel] =
-            if self.light == Light::Linear { [camera, panel] } else { [Transfer::Linear; 2] };
-        Ok(Display {
-            transmittance: self.tint()?.map(|tint| (self.alpha * self.scene_gain * tint) as f32),
+        })
+    }
+
+    /// `mean_scene` gives the mean of the scene's light.
+    pub fn display(
+        &self,
+        curves: Curves,
+        mean_scene: impl FnOnce() -> Option<[f32; 3]>,
+    ) -> Result<Display, EffectError> {
+        let optics = Optics {
+            alpha: self.alpha as f32,
+            scene_gain: self.tint()?.map(|tint| (self.scene_gain * tint) as f32),
             black: self.black_level as f32,
             peak: self.beta() as f32,
-            camera,
-            panel,
+        };
+        // The paper's methods take light as it comes, and an HDR proposal states its own.
+        let adapts = self.method == Method::Perceptual && !curves.proposal.is_hdr();
+        Ok(match self.display {
+            DisplayKind::Glasses if adapts => Display::glasses(&optics, optics.brightest(), curves),
+            DisplayKind::Glasses => Display::glasses(&optics, 1.0, curves),
+            DisplayKind::Projector => {
+                Display::projector(&optics, mean_scene().unwrap_or([1.0; 3]), curves)
+            }
         })
     }
 

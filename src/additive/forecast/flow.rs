@@ -1,0 +1,225 @@
+//! How a whole picture moves from one frame to the next, by robust Lucas-Kanade on a pyramid.
+
+use std::ops::{Add, Mul, Sub};
+
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat};
+
+use crate::maths::lerp;
+use crate::picture::{Plane, Rect};
+
+/// The longer side of the finest level is at most this, and the coarsest is at least this.
+const SIDES: [usize; 2] = [256, 24];
+/// A picture with a shorter side than this has too few pixels to follow.
+const SMALLEST: usize = 8;
+/// In pixels of a level: the band of detail that is followed. Without its low end, a change of
+/// exposure would look like motion.
+const BAND: [f32; 2] = [0.7, 3.0];
+/// How far the coarsest level is searched, in its pixels: a sixth of the picture or so.
+const SEARCH: isize = 5;
+/// Pixels that are used on each level, at most.
+const POINTS: usize = 4000;
+/// For each round, in pixels of the level: what moves this much otherwise is another thing.
+const OUTLIERS: [f32; 3] = [1.0, 0.5, 0.25];
+/// The variance of the camera's noise in the band, in code values.
+const NOISE: f32 = 3e-5;
+/// The pull towards rest, in pixels' worth of evidence. It settles what a blank wall leaves open.
+const RIDGE: f64 = 2.0;
+/// The correlation that interpolation alone costs.
+const TOLERANCE: f32 = 0.04;
+
+const TERMS: usize = 8;
+
+/// The quadratic flow of a turning camera, or of a plane before a moving one. Places and
+/// displacements are from the picture's middle, in halves of its longer side.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Flow([f32; TERMS]);
+
+struct Level {
+    detail: Plane,
+    /// From the level's pixels to the units of a flow.
+    scale: f32,
+    middle: [f32; 2],
+}
+
+/// The finest level first.
+pub struct Pyramid {
+    levels: Vec<Level>,
+    /// The picture's pixels along one of the finest level's.
+    factor: usize,
+}
+
+impl Flow {
+    #[inline(always)]
+    pub fn at(self, [x, y]: [f32; 2]) -> [f32; 2] {
+        let [dx, dy, xx, xy, yx, yy, pan, tilt] = self.0;
+        let perspective = pan * x + tilt * y;
+        [dx + (xx + perspective) * x + xy * y, dy + yx * x + (yy + perspective) * y]
+    }
+
+    /// The mean over the picture of the product of two displacements.
+    pub fn dot(self, other: Self) -> f32 {
+        let probes = [[-0.6, -0.4], [0.6, -0.4], [-0.6, 0.4], [0.6, 0.4]];
+        let product = |place| {
+            let (a, b) = (self.at(place), other.at(place));
+            a[0] * b[0] + a[1] * b[1]
+        };
+        probes.map(product).iter().sum::<f32>() / probes.len() as f32
+    }
+}
+
+impl Add for Flow {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|n| self.0[n] + other.0[n]))
+    }
+}
+
+impl Sub for Flow {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(std::array::from_fn(|n| self.0[n] - other.0[n]))
+    }
+}
+
+impl Mul<f32> for Flow {
+    type Output = Self;
+
+    fn mul(self, factor: f32) -> Self {
+        Self(self.0.map(|term| term * factor))
+    }
+}
+
+impl Level {
+    fn place(&self, x: usize, y: usize) -> [f32; 2] {
+        [(x as f32 - self.middle[0]) * self.scale, (y as f32 - self.middle[1]) * self.scale]
+    }
+
+    /// What `flow` brings to a pixel, unless it comes from outside.
+    fn moved(&self, flow: Flow, x: usize, y: usize) -> Option<f32> {
+        let [dx, dy] = flow.at(self.place(x, y));
+        let (x, y) = (x as f32 - dx / self.scale, y as f32 - dy / self.scale);
+        let (left, top) = (x as usize, y as usize);
+        let inside = x >= 0.0
+            && y >= 0.0
+            && left < self.detail.width() - 1
+            && top < self.detail.height() - 1;
+        let across = |row: &[f32]| lerp(row[left], row[left + 1], x - left as f32);
+        inside.then(|| {
+            lerp(across(self.detail.row(top)), across(self.detail.row(top + 1)), y - top as f32)
+        })
+    }
+
+    /// The whole-pixel shift from `before` that fits best, and of equals the shortest.
+    fn search(&self, before: &Self) -> Flow {
+        let (width, height) = (self.detail.width(), self.detail.height());
+        let cost = |&[dx, dy]: &[isize; 2]| {
+            let overlap =
+                |len: usize, by: isize| by.max(0) as usize..len.saturating_add_signed(by.min(0));
+            let shared = Rect::spanning(overlap(width, dx), overlap(height, dy));
+            let mut sum = 0.0;
+            for y in shared.rows() {
+                let then = &before.detail.row(y.wrapping_add_signed(-dy))[(-dx).max(0) as usize..];
+                let now = &self.detail.row(y)[shared.columns()];
+                sum += now.iter().zip(then).map(|(now, then)| (now - then).abs()).sum::<f32>();
+            }
+            (sum / shared.area() as f32 + NOISE.sqrt())
+                * (1.0 + 0.02 * (dx.abs() + dy.abs()) as f32)
+        };
+        let [across, down] = [width, height].map(|len| SEARCH.min(len as isize / 3));
+        let shifts = (-down..=down).flat_map(|dy| (-across..=across).map(move |dx| [dx, dy]));
+        let best = shifts.map(|shift| (cost(&shift), shift)).min_by(|a, b| a.0.total_cmp(&b.0));
+        let mut flow = Flow::default();
+        best.into_iter().flat_map(|(_, shift)| shift).zip(&mut flow.0).for_each(|(shift, term)| {
+            *term = shift as f32 * self.scale;
+        });
+        flow
+    }
+
+    /// One step of Gauss-Newton. Pixels count by their area and not by their contrast, so a bright
+    /// passer-by does not outvote the street.
+    fn refine(&self, before: &Self, flow: Flow, outlier: f32) -> Flow {
+        let stride = (self.detail.len() as f32 / POINTS as f32).sqrt().ceil() as usize;
+        let (mut normal, mut moments) = ([[0.0_f32; TERMS]; TERMS], [0.0_f32; TERMS]);
+        for y in (1..self.detail.height() - 1).step_by(stride) {
+            let [above, row, below] = [y - 1, y, y + 1].map(|y| self.detail.row(y));
+            for x in (1..row.len() - 1).step_by(stride) {
+                let Some(then) = before.moved(flow, x, y) else { continue };
+                let (gx, gy) = (0.5 * (row[x + 1] - row[x - 1]), 0.5 * (below[x] - above[x]));
+                let (error, steepness) = (then - row[x], gx * gx + gy * gy + NOISE);
+                let misfit = 1.0 + error * error / (steepness * outlier * outlier);
+                let weight = (steepness * misfit * misfit).recip();
+                let [u, v] = self.place(x, y);
+                let outward = gx * u + gy * v;
+                let terms = [gx, gy, gx * u, gx * v, gy * u, gy * v, outward * u, outward * v];
+                for ((row, moment), term) in normal.iter_mut().zip(&mut moments).zip(terms) {
+                    *row = std::array::from_fn(|n| row[n] + weight * term * terms[n]);
+                    *moment += weight * term * error;
+                }
+            }
+        }
+        let normal =
+            Mat::from_fn(TERMS, TERMS, |i, j| f64::from(normal[i][j]) + RIDGE * f64::from(i == j));
+        let moments = Col::from_fn(TERMS, |n| {
+            f64::from(moments[n] * self.scale) - RIDGE * f64::from(flow.0[n]) * f64::from(n >= 2)
+        });
+        let step = normal.partial_piv_lu().solve(moments);
+        flow + Flow(std::array::from_fn(|n| step[n] as f32))
+    }
+}
+
+impl Pyramid {
+    /// Returns `None` for a picture that is too small or too narrow to follow.
+    pub fn new(luma: &Plane) -> Option<Self> {
+        let (width, height) = (luma.width() as f32, luma.height() as f32);
+        let factor = luma.width().max(luma.height()).div_ceil(SIDES[0]);
+        let (mut levels, mut plane) = (Vec::new(), luma.shrunk(factor));
+        while plane.width().min(plane.height()) >= SMALLEST
+            && plane.width().max(plane.height()) >= SIDES[1]
+        {
+            let pixel = (factor << levels.len()) as f32;
+            let fine = plane.blurred(BAND[0]);
+            let mut detail = plane.blurred(BAND[1]);
+            detail.combine([&fine], |broad, [fine]| fine - broad);
+            let middle = [width, height].map(|len| 0.5 * len / pixel - 0.5);
+            levels.push(Level { detail, scale: 2.0 * pixel / width.max(height), middle });
+            plane = fine.shrunk(2);
+        }
+        (!levels.is_empty()).then_some(Self { levels, factor })
+    }
+
+    /// The standard deviation, in the picture's pixels, of the blur that removes all that it follows.
+    pub fn coarsest_detail(&self) -> f32 {
+        BAND[1] * self.factor as f32
+    }
+
+    /// What has brought each pixel here since `before`, a picture of the same size.
+    pub fn flow_since(&self, before: &Self) -> Flow {
+        let mut flow = None;
+        for (now, before) in self.levels.iter().zip(&before.levels).rev() {
+            let start = flow.unwrap_or_else(|| now.search(before));
+            flow = Some(
+                OUTLIERS.iter().fold(start, |flow, &outlier| now.refine(before, flow, outlier)),
+            );
+        }
+        flow.unwrap_or_default()
+    }
+
+    /// How well `flow` explains the detail around each pixel of the finest level, from 0 to 1.
+    pub fn correlation(&self, before: &Self, flow: Flow) -> Plane {
+        let now = &self.levels[0].detail;
+        let then = Plane::from_fn(now.width(), now.height(), |x, y| {
+            before.levels[0].moved(flow, x, y).unwrap_or(now.row(y)[x])
+        });
+        let [mut errors, mut energy] = [then.clone(), then];
+        errors.combine([now], |then, [now]| (then - now).powi(2));
+        energy.combine([now], |then, [now]| then * then + now * now);
+        let mut correlation = errors.blurred(BAND[1]);
+        correlation.combine([&energy.blurred(BAND[1])], |error, [energy]| {
+            (1.0 + TOLERANCE - error / (energy + 2.0 * NOISE)).clamp(0.0, 1.0)
+        });
+        correlation
+    }
+}

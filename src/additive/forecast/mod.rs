@@ -1,0 +1,233 @@
+//! The scene that the display's light will meet: the camera's picture, moved on to that time, laid
+//! on the frame, and without the detail whose place is not known well enough to cancel it.
+
+mod flow;
+mod motion;
+mod texture;
+
+use self::flow::Flow;
+use self::motion::Motion;
+use self::texture::{Blurred, Texture};
+use super::source::Source;
+use crate::maths::buffer::Aligned;
+use crate::maths::simd::*;
+use crate::maths::{at_least, at_most};
+use crate::picture::transfer::Transfer;
+use crate::picture::{Picture, Plane, Rect};
+
+/// The blur for each pixel of misalignment. The best guess at a picture that is off by some
+/// distance is its mean around a circle of that radius, which has this standard deviation.
+const BLUR: f32 = std::f32::consts::FRAC_1_SQRT_2;
+/// Pixels that are looked up at a time.
+const RUN: usize = 256;
+
+/// From the frame's pixels to the camera's, in homogeneous coordinates.
+pub type Mapping = [[f32; 3]; 3];
+
+/// The camera's last frame, and the motion up to it.
+#[derive(Default)]
+pub struct Camera {
+    /// Its light, its alpha and its time.
+    frame: Option<(Picture, Option<Plane>, f64)>,
+    motion: Motion,
+}
+
+/// What is asked of a forecast.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Outlook {
+    pub frame: Rect,
+    pub mapping: Mapping,
+    /// Seconds after the camera's last frame.
+    pub ahead: f32,
+    /// In pixels of the frame.
+    pub misalignment: f32,
+    /// Whether the scene is to be seen too, and not only cancelled.
+    pub with_preview: bool,
+}
+
+pub struct Forecast {
+    expected: Texture,
+    /// For a preview, unless it is the same.
+    sharp: Option<Texture>,
+    /// What stands in where the motion brings something new into view, and the pixels of the camera
+    /// over which it takes over.
+    broad: Option<(Texture, f32)>,
+    flow: Flow,
+    mapping: Mapping,
+    /// The camera's.
+    size: [f32; 2],
+    has_holes: bool,
+}
+
+impl Camera {
+    /// Takes a new frame, exposed at `time` in seconds. Its motion is measured only if `follow`.
+    pub fn observe(
+        &mut self,
+        (mut picture, alpha): (Picture, Option<Plane>),
+        curve: Transfer,
+        time: f64,
+        follow: bool,
+    ) {
+        let before = self.frame.take().map(|(light, ..)| light.bounds());
+        if !follow || before != Some(picture.bounds()) {
+            self.motion = Motion::default();
+        }
+        if follow {
+            self.motion.observe(&picture.luma(), time);
+        }
+        picture.in_runs(&|run| run.decode(curve));
+        self.frame = Some((picture, alpha.filter(|alpha| alpha.range().0 < 0.999), time));
+    }
+
+    /// When the last frame was exposed.
+    pub fn time(&self) -> Option<f64> {
+        self.frame.as_ref().map(|(.., time)| *time)
+    }
+
+    /// Whether time would change a forecast.
+    pub fn is_moving(&self) -> bool {
+        self.motion.is_known()
+    }
+
+    /// Before any frame, it shows nothing.
+    pub fn forecast(&self, outlook: &Outlook) -> Forecast {
+        let Some((light, alpha, _)) = &self.frame else { return Forecast::nothing() };
+        let (alpha, size) = (alpha.as_ref(), [light.width() as f32, light.height() as f32]);
+        let Outlook { frame, mapping, .. } = *outlook;
+        let (width, height) = (frame.width as f32, frame.height as f32);
+        let scale = scale_at(&mapping, 0.5 * width, 0.5 * height);
+
+        let prediction = self.motion.predict(outlook.ahead);
+        let error =
+            (outlook.misalignment * scale).hypot(prediction.error * 0.5 * size[0].max(size[1]));
+        // What a camera that is finer than the frame needs, so that nothing aliases.
+        let least = 0.5 * (scale * scale - 1.0).max(0.0).sqrt();
+        let sigma = least.hypot(BLUR * error);
+        let blurred = |sigma| Blurred::new(light, alpha, sigma);
+        let texture = |part: Blurred| Texture::new(&part.light, part.alpha.as_ref(), part.factor);
+
+        let mut expected = blurred(sigma);
+        let broad = prediction.detail.map(|detail| (blurred(sigma.hypot(detail)), detail));
+        if let Some((confidence, (broad, _))) = prediction.confidence.as_ref().zip(broad.as_ref()) {
+            expected.fade_to(broad, confidence);
+        }
+        let is_sharp = sigma == least && prediction.confidence.is_none();
+        let corners =
+            [[0.5, 0.5], [width - 0.5, 0.5], [0.5, height - 0.5], [width - 0.5, height - 0.5]];
+        let is_seen = |[x, y]: [f32; 2]| inset(project(&mapping, x, y), size) > 0.0;
+        Forecast {
+            expected: texture(expected),
+            sharp: (outlook.with_preview && !is_sharp).then(|| texture(blurred(least))),
+            broad: broad.map(|(broad, detail)| (texture(broad), detail)),
+            flow: prediction.flow,
+            mapping,
+            size,
+            has_holes: alpha.is_some() || !corners.into_iter().all(is_seen),
+        }
+    }
+}
+
+/// What lies beyond the horizon goes far outside.
+#[inline(always)]
+fn project(mapping: &Mapping, x: f32, y: f32) -> [f32; 2] {
+    let dot = |row: &[f32; 3]| row[0] * x + row[1] * y + row[2];
+    let depth = dot(&mapping[2]);
+    let place = [dot(&mapping[0]) / depth, dot(&mapping[1]) / depth];
+    if depth > 0.0 { place } else { [-1e6; 2] }
+}
+
+/// The camera's pixels along one of the frame's.
+fn scale_at(mapping: &Mapping, x: f32, y: f32) -> f32 {
+    let (depth, [u, v]) =
+        (mapping[2][0] * x + mapping[2][1] * y + mapping[2][2], project(mapping, x, y));
+    let slope = |row: usize, at: f32, by: usize| (mapping[row][by] - at * mapping[2][by]) / depth;
+    let area = slope(0, u, 0) * slope(1, v, 1) - slope(0, u, 1) * slope(1, v, 0);
+    if depth > 0.0 && area.is_normal() { area.abs().sqrt() } else { 1.0 }
+}
+
+/// How far a place is inside a picture of this size.
+#[inline(always)]
+fn inset([x, y]: [f32; 2], size: [f32; 2]) -> f32 {
+    at_most(at_most(x, size[0] - x), at_most(y, size[1] - y))
+}
+
+impl Forecast {
+    fn nothing() -> Self {
+        Self {
+            expected: Texture::new(&Picture::filled(1, 1, 0.0), None, 1),
+            sharp: None,
+            broad: None,
+            flow: Flow::default(),
+            mapping: Mapping::default(),
+            size: [1.0; 2],
+            has_holes: true,
+        }
+    }
+
+    /// Whether the camera shows nothing over some of the frame.
+    pub(super) fn has_holes(&self) -> bool {
+        self.has_holes
+    }
+
+    /// The light to cancel in one row of the frame, and how much of each pixel the camera shows.
+    pub(super) fn read_expected(&self, run: Rect, light: [&mut [f32]; 3], known: &mut [f32]) {
+        dispatch!(level(), simd => self.read_row(simd, &self.expected, run, light, known));
+    }
+
+    /// The same with all of its detail.
+    pub(super) fn read_sharp(&self, run: Rect, light: [&mut [f32]; 3], known: &mut [f32]) {
+        let texture = self.sharp.as_ref().unwrap_or(&self.expected);
+        dispatch!(level(), simd => self.read_row(simd, texture, run, light, known));
+    }
+
+    #[inline(always)]
+    fn read_row<S: Simd>(
+        &self,
+        simd: S,
+        texture: &Texture,
+        run: Rect,
+        [r, g, b]: [&mut [f32]; 3],
+        known: &mut [f32],
+    ) {
+        let Self { flow, mapping, size, .. } = *self;
+        let (radius, y) = (0.5 * size[0].max(size[1]), run.y as f32 + 0.5);
+        let [mut across, mut down] = [Aligned([0.0; RUN]); 2];
+        for start in (0..run.width).step_by(RUN) {
+            let columns = start..run.width.min(start + RUN);
+            let (known, left) = (&mut known[columns.clone()], (run.x + start) as f32 + 0.5);
+            let places = across.0.iter_mut().zip(&mut down.0).zip(&mut *known);
+            for (((across, down), known), x) in places.zip(0..RUN as i32) {
+                let [u, v] = project(&mapping, left + x as f32, y);
+                let [du, dv] =
+                    flow.at([(u - 0.5 * size[0]) / radius, (v - 0.5 * size[1]) / radius]);
+                (*across, *down) = (u - du * radius, v - dv * radius);
+                *known = f32::from(inset([u, v], size) > 0.0);
+            }
+            let outs =
+                r[columns.clone()].iter_mut().zip(&mut g[columns.clone()]).zip(&mut b[columns]);
+            for ((((r, g), b), known), (&u, &v)) in
+                outs.zip(known).zip(across.0.iter().zip(&down.0))
+            {
+                let mut texel = texture.at(simd, u, v);
+                let outside = -inset([u, v], size);
+                if let Some((broad, reach)) = self.broad.as_ref().filter(|_| outside > 0.0) {
+                    let share = at_most(at_least(outside / reach, 0.0), 1.0);
+                    texel = (broad.at(simd, u, v) - texel).mul_add(share, texel);
+                }
+                let texel = texel.to_array();
+                (*r, *g, *b, *known) = (texel[0], texel[1], texel[2], *known * texel[3]);
+            }
+        }
+    }
+}
+
+impl Source for Forecast {
+    fn read(&self, area: Rect) -> (Picture, Option<Plane>) {
+        let mut light = Picture::scratch(area.width, area.height);
+        let mut known = Plane::scratch(area.width, area.height);
+        for (y, run) in area.tiles(area.width, 1).enumerate() {
+            self.read_expected(run, light.row_mut(y), known.row_mut(y));
+        }
+        (light, self.has_holes.then_some(known))
+    }
+}

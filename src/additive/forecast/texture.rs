@@ -1,0 +1,94 @@
+//! A picture that is read between its pixels, as a graphics card's textures are.
+
+use fearless_simd::f32x4;
+
+use crate::maths::simd::*;
+use crate::picture::{Picture, Plane};
+
+/// A blur of this many pixels leaves nothing that linear interpolation would lose.
+const BAND_LIMITED: f32 = 1.2;
+/// A smaller blur changes no code value.
+const SHARP: f32 = 0.25;
+
+/// Light, blurred, and as much smaller as that allows.
+pub struct Blurred {
+    pub light: Picture,
+    pub alpha: Option<Plane>,
+    /// The original's pixels along one of its own.
+    pub factor: usize,
+}
+
+/// The same with each pixel's four values side by side, so that one load fetches them.
+pub struct Texture {
+    /// With a copy of the last pixel after each row, and of the last row below.
+    texels: Plane,
+    last: [f32; 2],
+    scale: f32,
+}
+
+impl Blurred {
+    /// `sigma` is in pixels.
+    pub fn new(light: &Picture, alpha: Option<&Plane>, sigma: f32) -> Self {
+        let sigma = sigma.min(light.width().max(light.height()) as f32);
+        let factor = ((sigma / BAND_LIMITED) as usize).max(1);
+        // Shrinking and enlarging again are a part of the blur.
+        let given = 0.25 * ((factor * factor) as f32 - 1.0);
+        let rest = (sigma * sigma - given).sqrt() / factor as f32;
+        let blur = |plane: &Plane| match factor {
+            1 if rest < SHARP => plane.clone(),
+            1 => plane.blurred(rest),
+            _ => plane.shrunk(factor).blurred(rest),
+        };
+        let light = Picture::from_planes_in_parallel(|channel| blur(&light.planes[channel]));
+        Self { light, alpha: alpha.map(blur), factor }
+    }
+
+    /// Keeps a share `confidence` of what it has that `broad` lacks.
+    pub fn fade_to(&mut self, broad: &Self, confidence: &Plane) {
+        let (width, height) = (self.light.width(), self.light.height());
+        let confidence = confidence.stretched(width, height);
+        for (plane, broad) in self.light.planes.iter_mut().zip(&broad.light.planes) {
+            plane.combine([&broad.stretched(width, height), &confidence], |own, [broad, share]| {
+                broad + (own - broad) * share
+            });
+        }
+    }
+}
+
+impl Texture {
+    pub fn new(light: &Picture, alpha: Option<&Plane>, factor: usize) -> Self {
+        let (width, height) = (light.width(), light.height());
+        let opaque = vec![1.0; width];
+        let texels = Plane::from_rows(4 * (width + 1), height + 1, |y, row| {
+            let y = y.min(height - 1);
+            let [r, g, b] = light.planes.each_ref().map(|plane| plane.row(y));
+            let alpha = alpha.map_or(&opaque[..], |alpha| alpha.row(y));
+            let texels = row.as_chunks_mut::<4>().0;
+            let pixels = texels.iter_mut().zip(r).zip(g).zip(b).zip(alpha);
+            vectorised!(pixels.for_each(|((((out, &r), &g), &b), &a)| *out = [r, g, b, a]));
+            texels[width] = texels[width - 1];
+        });
+        let last = [width, height].map(|len| (len - 1) as f32);
+        Self { texels, last, scale: (factor as f32).recip() }
+    }
+
+    /// Red, green, blue and alpha at a place in the original, whose edges go on for ever.
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, simd: S, x: f32, y: f32) -> f32x4<S> {
+        use crate::maths::{at_least, at_most};
+        let x = at_most(at_least(x * self.scale - 0.5, 0.0), self.last[0]);
+        let y = at_most(at_least(y * self.scale - 0.5, 0.0), self.last[1]);
+        let (left, top) = (x as u32, y as u32);
+        let (across, down) = (x - left as f32, y - top as f32);
+        let stride = self.texels.width();
+        let near = &self.texels[top as usize * stride + 4 * left as usize..][..stride + 8];
+        let (above, below) = (between(simd, near, across), between(simd, &near[stride..], across));
+        (below - above).mul_add(down, above)
+    }
+}
+
+#[inline(always)]
+fn between<S: Simd>(simd: S, texels: &[f32], t: f32) -> f32x4<S> {
+    let first = f32x4::from_slice(simd, &texels[..4]);
+    (f32x4::from_slice(simd, &texels[4..8]) - first).mul_add(t, first)
+}

@@ -1,0 +1,47 @@
+//! Where the scene and the proposal are read from.
+
+use rayon::prelude::*;
+
+use crate::picture::transfer::Transfer;
+use crate::picture::{Picture, Plane, Rect};
+
+/// Rows that stand for a frame in its mean.
+const ROWS: usize = 128;
+
+/// A picture as it lies on the frame.
+pub trait Source: Sync {
+    /// Its colours, and its alpha unless that is 1 all over `area`.
+    fn read(&self, area: Rect) -> (Picture, Option<Plane>);
+
+    fn read_alpha(&self, area: Rect) -> Option<Plane> {
+        self.read(area).1
+    }
+}
+
+/// The mean of each channel as light, unless nothing shows in `frame`.
+pub fn mean_light(source: &dyn Source, frame: Rect, transfer: Transfer) -> Option<[f32; 3]> {
+    let sums_of = |row: Rect| {
+        let (mut colour, alpha) = source.read(row);
+        let alpha = alpha.unwrap_or_else(|| Plane::filled(row.width, 1, 1.0));
+        let sums = colour.planes.each_mut().map(|plane| {
+            transfer.decode_all(plane);
+            Plane::sum_of([plane, &alpha], |[light, alpha]| light * alpha) as f32
+        });
+        (sums, alpha.sum())
+    };
+    let rows: Vec<_> = spread_rows(frame, ROWS).collect();
+    let rows: Vec<_> = rows.into_par_iter().with_min_len(16).map(sums_of).collect();
+    let weight: f32 = rows.iter().map(|(_, weight)| weight).sum();
+    let mean = |channel: usize| rows.iter().map(|(sums, _)| sums[channel]).sum::<f32>() / weight;
+    (weight > 0.0).then(|| [0, 1, 2].map(|channel| mean(channel).max(0.0)))
+}
+
+/// At most `count` rows, evenly over `area`.
+pub(super) fn spread_rows(area: Rect, count: usize) -> impl Iterator<Item = Rect> {
+    let count = count.min(area.height);
+    (0..count).map(move |n| Rect {
+        y: area.y + (2 * n + 1) * area.height / (2 * count),
+        height: 1,
+        ..area
+    })
+}
