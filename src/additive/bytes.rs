@@ -64,10 +64,10 @@ impl ByteDisplay {
     }
 
     #[inline(always)]
-    fn show_row<S: Simd>(
+    fn show_row<'a, S: Simd>(
         &self,
         simd: S,
-        AimRow { gains, offsets, t }: AimRow,
+        AimRow { gains, offsets, t }: AimRow<'a>,
         colours: [u32; 3],
         scene: &mut [u8],
         proposal: &[u8],
@@ -76,10 +76,13 @@ impl ByteDisplay {
         let whole = scene.len() / bytes * lanes::<S>();
         let (scene, rest) = scene.split_at_mut(4 * whole);
         let runs = scene.chunks_exact_mut(bytes).zip(proposal.chunks_exact(bytes));
-        for (at, (scene, proposal)) in (0..whole).step_by(lanes::<S>()).zip(runs) {
+        let pairs = |[above, below]: [&'a [f32]; 2]| {
+            above.chunks_exact(lanes::<S>()).zip(below.chunks_exact(lanes::<S>()))
+        };
+        for ((scene, proposal), (gains, offsets)) in runs.zip(pairs(gains).zip(pairs(offsets))) {
             prefetch(scene.as_ptr().wrapping_add(2048).cast());
             prefetch(proposal.as_ptr().wrapping_add(2048).cast());
-            let aim = [between(simd, gains, t, at), between(simd, offsets, t, at)];
+            let aim = [between(simd, gains.into(), t, 0), between(simd, offsets.into(), t, 0)];
             this.show_pixels(simd, aim, colours, scene, proposal);
         }
         if !rest.is_empty() {
@@ -105,17 +108,18 @@ impl ByteDisplay {
             [0, 1, 3, 7, 15, 31, 63, 127, 255, 255, 255, 255, 255, 255, 255, 255],
             [0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3, 7, 15, 31, 63, 127],
         ];
-        // Adding this leaves the nearest integer in the low bits.
-        const ROUNDER: f32 = (1 << 23) as f32;
+        // Adding this leaves the whole part of a code value in a float's second byte.
+        const ALIGNER: f32 = (1 << 15) as f32;
         let wanted: S::u32s = S::u8s::from_slice(simd, proposal).bitcast();
-        let (mut target, offset) = (S::u32s::splat(simd, 0), offset * 255.0);
-        for shift in
-            [colours[0].trailing_zeros(), colours[1].trailing_zeros(), colours[2].trailing_zeros()]
-        {
-            let code: S::i32s = ((wanted >> shift) & 0xff).bitcast();
+        let offset = offset.mul_add(255.0, ALIGNER + 0.5);
+        let seconds: S::u8s =
+            (S::u32s::from_fn(simd, |at| at as u32 % 4) * 0x0404_0404 + 0x0101_0101).bitcast();
+        let mut target = S::u32s::splat(simd, 0);
+        for colour in colours {
+            let code: S::i32s = ((wanted >> colour.trailing_zeros()) & 0xff).bitcast();
             let aimed = code.to_float::<Floats<S>>().mul_add(gain, offset);
-            let aimed: S::u32s = (aimed.max(0.0).min(255.0) + ROUNDER).bitcast();
-            target |= (aimed & 0xff) << shift;
+            let aimed: S::u8s = aimed.max(ALIGNER).min(ALIGNER + 255.0).bitcast();
+            target |= aimed.swizzle_dyn_within_blocks(seconds).bitcast::<S::u32s>() & colour;
         }
         let target: S::u8s = target.bitcast();
 

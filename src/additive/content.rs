@@ -5,7 +5,7 @@ use crate::maths::ramp;
 use crate::picture::Rect;
 
 /// Samples across an item, and down it.
-const GRID: (usize, usize) = (48, 24);
+const GRID: (usize, usize) = (48, 16);
 /// Second differences in code values. Fills and gradients stay under the first, the edges of drawn
 /// things exceed the second, and most of a photograph lies between.
 const TEXTURE: [f32; 2] = [1.5 / 255.0, 40.0 / 255.0];

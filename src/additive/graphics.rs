@@ -12,14 +12,17 @@ use crate::picture::LUMA;
 
 /// The drive that black ink is lifted to in the dark, and in the strongest light. The second is
 /// short of 1, so that grey stays dimmer than white.
-const LEAST_DRIVE: [f32; 2] = [0.1, 0.75];
+const LEAST_DRIVE: [f32; 2] = [0.1, 0.85];
 /// The scene's light, as a share of the display's, at which it is halfway between them.
-const HALFWAY: f32 = 0.1;
+const HALFWAY: f32 = 0.05;
 /// Ink with less light than this has no hue to speak of, and is lifted towards grey.
 const NEARLY_BLACK: f32 = 0.02;
 /// The share of the scene's light in the weak channels that is left there, as grey. Cancelling more
 /// would dim pastels, and less would have to be made up with light that bleaches.
-const GREY_LEFT: f32 = 0.8;
+const GREY_LEFT: f32 = 0.9;
+/// The most that is added to a weak channel, over the strongest one's drive. Against a vivid scene,
+/// a true hue would cost the saturation that makes the ink stand out.
+const MOST_ADDED: f32 = 0.1;
 /// The least share of its plain drive that a weak channel keeps.
 const KEPT: f32 = 0.4;
 
@@ -127,7 +130,9 @@ fn without_cast<S: Simd>(
     for c in 0..3 {
         let wanted = ink[c].mul_add(top_range, (top_floor - grey).mul_add(colour[c], grey));
         let ideal = (wanted - floor[c]) / range[c].max(NO_LIGHT);
-        drive[c] = (ink[c] - ideal).mul_add(strong[c], ideal).max(ink[c] * KEPT).min(top);
+        let change = (ideal - ink[c]) * (splat(simd, 1.0) - strong[c]);
+        let most = top.mul_add(MOST_ADDED, NO_LIGHT);
+        drive[c] = (ink[c] + change * most / (most + change.max(0.0))).max(ink[c] * KEPT).min(top);
     }
     drive
 }

@@ -19,6 +19,7 @@ mod shader;
 mod solution;
 mod solver;
 mod source;
+mod spans;
 
 pub use self::display::{Curves, Display, Optics, View};
 pub use self::forecast::{Camera, Forecast, Mapping, Outlook};

@@ -24,14 +24,14 @@ const UNCHANGED: (usize, usize) = (1, NEGATIVE_LEVELS);
 /// Cells along the frame's diagonal.
 const CELLS: f32 = 14.0;
 /// In cells: how far a score is felt, and how much the choices are then blurred.
-const SPREAD: f32 = 1.5;
+const SPREAD: f32 = 1.3;
 const SMOOTHING: f32 = 1.15;
 /// What a wrong brightness costs beside wrong structure: as SSIM has it, and as a plain difference.
-const PRICE_OF_LIFT: [f32; 2] = [0.17, 0.05];
+const PRICE_OF_LIFT: [f32; 2] = [0.14, 0.05];
 /// The say that the whole item has in each cell's choice.
-const PULL: f32 = 0.15;
+const PULL: f32 = 0.2;
 /// Choices that cost this share more than the best still count, so that nothing jumps.
-const SOFTNESS: f32 = 0.03;
+const SOFTNESS: f32 = 0.02;
 /// Variance below this does not count as detail, as in SSIM.
 const FAINT: f32 = 9e-4;
 /// A mean score that cannot be seen, and one that can.
