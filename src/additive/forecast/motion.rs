@@ -44,7 +44,8 @@ pub struct Prediction {
     /// The share of the detail that will still be where the flow puts it, on a coarse grid. Things
     /// that move by themselves have little. `None` is all of it.
     pub confidence: Option<Plane>,
-    /// The blur, in pixels, that removes that detail. `None` if nothing has moved.
+    /// The blur, in pixels, that removes the rest, and that grows as things have time to stray.
+    /// `None` if nothing can have moved.
     pub detail: Option<f32>,
 }
 
@@ -118,7 +119,7 @@ impl Motion {
             flow: track.flow(followed),
             error: track.error.sqrt() * 0.5 * frames * (frames + 1.0) + beyond,
             confidence,
-            detail: pyramid.map(Pyramid::coarsest_detail),
+            detail: pyramid.map(|pyramid| pyramid.coarsest_detail() * (1.0 + frames)),
         }
     }
 }
