@@ -195,6 +195,16 @@ impl Display {
         }));
     }
 
+    /// Makes `drive` that of whole pixels, with the proposal's code values `glow` added.
+    pub(super) fn add_glow(&self, drive: &mut [f32], alpha: &[f32], glow: &[f32]) {
+        drive.iter_mut().zip(alpha).for_each(|(drive, alpha)| *drive *= alpha);
+        self.curves.proposal.encode_all(drive);
+        drive.iter_mut().zip(glow).for_each(|(code, glow)| *code += glow);
+        self.curves.proposal.decode_all(drive);
+        let full = self.full_drive();
+        drive.iter_mut().for_each(|drive| *drive = at_most(at_least(*drive, 0.0), full));
+    }
+
     /// Replaces the scene's light by a view of it under `drive`, which aimed for the code values
     /// of `target`.
     pub(super) fn show(

@@ -27,7 +27,7 @@ pub(super) struct Item {
 }
 
 pub struct Layout {
-    pub(super) frame: Rect,
+    pub frame: Rect,
     rows: Rows,
     pub(super) shapes: Vec<Shape>,
     /// The largest first.
@@ -91,10 +91,9 @@ impl Layout {
             })
     }
 
-    /// A box around the covered pixels in `area`, if there are any.
-    pub fn covered(&self, area: Rect) -> Option<Rect> {
-        let rows = area.tiles(area.width.max(1), 1);
-        rows.flat_map(|row| self.spans(row)).map(|(run, _)| run).reduce(Rect::union)
+    /// From the first covered pixel of `run`, which is one row, to the last.
+    pub fn covered(&self, run: Rect) -> Option<Rect> {
+        self.spans(run).map(|(span, _)| span).reduce(Rect::union)
     }
 
     /// Edges count by their alpha, since a colour that hardly shows is hardly known.

@@ -22,10 +22,10 @@ mod source;
 mod spans;
 
 pub use self::display::{Curves, Display, Optics, View};
-pub use self::forecast::{Camera, Forecast, Mapping, Outlook};
+pub use self::forecast::{Camera, Forecast, Outlook};
 pub use self::graphics::Lift;
 pub use self::layout::Layout;
 pub use self::samples::Fit;
-pub use self::shader::{Room, Shader, Shortcuts};
+pub use self::shader::{Cutout, Room, Shader, Shortcuts};
 pub use self::solver::{Objective, Solved, Solver};
 pub use self::source::{Source, mean_light};

@@ -70,8 +70,17 @@ impl Default for Room {
 }
 
 type Rows<'a> = [&'a mut [f32]; 3];
-/// Colours, and an alpha unless that is 1.
-type Cutout<'a> = (Rows<'a>, Option<&'a [f32]>);
+
+/// A run of the proposal.
+pub struct Cutout<'a> {
+    pub run: Rect,
+    /// Shading leaves them spoilt.
+    pub colours: Rows<'a>,
+    /// `None` is 1.
+    pub alpha: Option<&'a [f32]>,
+    /// Code values that are added as they are.
+    pub glow: Option<[&'a [f32]; 3]>,
+}
 
 fn first(rows: &mut [Aligned<RUN>; 3], len: usize) -> Rows<'_> {
     rows.each_mut().map(|row| &mut row.0[..len])
@@ -106,27 +115,24 @@ impl Shader<'_> {
         self.forecast.is_none()
     }
 
-    /// Replaces `pixels`, which lie at `run`, by the view. `proposal` has the part of the run that
-    /// it covers, its colours, which are left spoilt, and its alpha.
-    pub fn shade(
-        &self,
-        run: Rect,
-        mut pixels: Rows,
-        proposal: Option<(Rect, Cutout)>,
-        room: &mut Room,
-    ) {
+    /// Replaces `pixels`, which lie at `run`, by the view. Outside `proposal` the display is dark.
+    pub fn shade(&self, run: Rect, mut pixels: Rows, proposal: Option<Cutout>, room: &mut Room) {
         let pieces = |columns| Rect::spanning(columns, run.rows()).tiles(RUN, 1);
-        let lit = proposal.as_ref().map_or(run.x..run.x, |(lit, _)| lit.columns());
+        let lit = proposal.as_ref().map_or(run.x..run.x, |proposal| proposal.run.columns());
         for piece in pieces(run.x..lit.start).chain(pieces(lit.end..run.right())) {
             self.shade_dark(piece, part(&mut pixels, run, piece), room);
         }
-        let Some((lit, (mut proposal, alpha))) = proposal else { return };
+        let Some(Cutout { run: lit, mut colours, alpha, glow }) = proposal else { return };
         let middle = self.first_solved.clamp(lit.x, lit.right());
         for piece in pieces(lit.x..middle).chain(pieces(middle..lit.right())) {
-            let alpha = alpha.map(|alpha| &alpha[piece.within(lit).columns()]);
-            let (pixels, proposal) =
-                (part(&mut pixels, run, piece), part(&mut proposal, lit, piece));
-            self.shade_lit(piece, pixels, (proposal, alpha), room);
+            let columns = || piece.within(lit).columns();
+            let proposal = Cutout {
+                run: piece,
+                colours: part(&mut colours, lit, piece),
+                alpha: alpha.map(|alpha| &alpha[columns()]),
+                glow: glow.map(|rows| rows.map(|row| &row[columns()])),
+            };
+            self.shade_lit(part(&mut pixels, run, piece), proposal, room);
         }
     }
 
@@ -162,13 +168,8 @@ impl Shader<'_> {
         }
     }
 
-    fn shade_lit(
-        &self,
-        run: Rect,
-        mut pixels: Rows,
-        (mut proposal, alpha): Cutout,
-        room: &mut Room,
-    ) {
+    fn shade_lit(&self, mut pixels: Rows, proposal: Cutout, room: &mut Room) {
+        let Cutout { run, colours: mut proposal, mut alpha, glow } = proposal;
         let (display, len) = (self.display, run.width);
         let spans =
             || self.layout.spans(run).map(|(span, shape)| (span, self.layout.shapes[shape]));
@@ -183,7 +184,7 @@ impl Shader<'_> {
                 self.aims[shape.item].0.row(span).apply(part(target, run, span));
             }
         };
-        if let (Some(bounds), None, false) = (self.bounds(), alpha, is_mixed) {
+        if let (Some(bounds), None, None, false) = (self.bounds(), alpha, glow, is_mixed) {
             aim(&mut proposal);
             return bounds.show(pixels, proposal);
         }
@@ -229,6 +230,13 @@ impl Shader<'_> {
                 &inks,
                 part(&mut drive, run, run),
             );
+        }
+        if let Some(glow) = glow.filter(|_| self.view != View::Error) {
+            let alpha = alpha.take().unwrap_or(&ONES);
+            drive
+                .iter_mut()
+                .zip(glow)
+                .for_each(|(drive, glow)| display.add_glow(drive, alpha, glow));
         }
         for (channel, scene) in pixels.into_iter().enumerate() {
             let rows = [&*drive[channel], &*target[channel], alpha.unwrap_or(&ONES)];

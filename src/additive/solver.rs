@@ -1,5 +1,7 @@
 //! Solves each item of a frame, and smooths the solutions over time.
 
+use std::mem::{Discriminant, discriminant};
+
 use rayon::prelude::*;
 
 use super::content::picture_share;
@@ -13,6 +15,7 @@ use crate::maths::lerp;
 use crate::picture::Rect;
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::regions::Tracks;
+use crate::picture::transfer::Transfer;
 
 /// A share that has come this near to its goal has arrived, so that the quick paths serve again.
 const SETTLED: f32 = 2e-3;
@@ -30,6 +33,8 @@ pub enum Objective {
 #[derive(Default)]
 pub struct Solver {
     items: Tracks<Memory>,
+    /// The kind of objective and the code values that the memories are for.
+    last: Option<(Discriminant<Objective>, Transfer)>,
 }
 
 #[derive(Default)]
@@ -62,6 +67,9 @@ impl Solver {
         objective: Objective,
         smoothing: f32,
     ) -> Vec<Solved> {
+        if self.last.replace((discriminant(&objective), display.curves.proposal)) != self.last {
+            self.items = Tracks::default();
+        }
         let solve = |(item, (_, memory)): (usize, &mut (Rect, Memory))| {
             let sources: [&dyn Source; 2] = [scene, &Isolated { layout, item, proposal }];
             let item = &layout.items[item];

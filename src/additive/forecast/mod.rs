@@ -7,28 +7,25 @@ mod texture;
 
 use self::flow::Flow;
 use self::motion::Motion;
-use self::texture::{Blurred, Texture};
+use self::texture::{Blurred, RUN, Texture};
 use super::source::Source;
-use crate::maths::buffer::Aligned;
 use crate::maths::simd::*;
-use crate::maths::{at_least, at_most};
+use crate::maths::{at_most, lerp};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Plane, Rect};
 
 /// The blur for each pixel of misalignment. The best guess at a picture that is off by some
 /// distance is its mean around a circle of that radius, which has this standard deviation.
 const BLUR: f32 = std::f32::consts::FRAC_1_SQRT_2;
-/// Pixels that are looked up at a time.
-const RUN: usize = 256;
 
 /// From the frame's pixels to the camera's, in homogeneous coordinates.
-pub type Mapping = [[f32; 3]; 3];
+type Mapping = [[f32; 3]; 3];
 
 /// The camera's last frame, and the motion up to it.
 #[derive(Default)]
 pub struct Camera {
-    /// Its light, its alpha and its time.
-    frame: Option<(Picture, Option<Plane>, f64)>,
+    /// Its light and its alpha.
+    frame: Option<(Picture, Option<Plane>)>,
     motion: Motion,
 }
 
@@ -37,6 +34,8 @@ pub struct Camera {
 pub struct Outlook {
     pub frame: Rect,
     pub mapping: Mapping,
+    /// How much of the camera's picture counts.
+    pub opacity: f32,
     /// Seconds after the camera's last frame.
     pub ahead: f32,
     /// In pixels of the frame.
@@ -56,32 +55,27 @@ pub struct Forecast {
     mapping: Mapping,
     /// The camera's.
     size: [f32; 2],
+    opacity: f32,
     has_holes: bool,
 }
 
 impl Camera {
-    /// Takes a new frame, exposed at `time` in seconds. Its motion is measured only if `follow`.
+    /// Takes a new frame. Its motion is measured if it has a `time`, in seconds.
     pub fn observe(
         &mut self,
         (mut picture, alpha): (Picture, Option<Plane>),
         curve: Transfer,
-        time: f64,
-        follow: bool,
+        time: Option<f64>,
     ) {
         let before = self.frame.take().map(|(light, ..)| light.bounds());
-        if !follow || before != Some(picture.bounds()) {
+        if time.is_none() || before != Some(picture.bounds()) {
             self.motion = Motion::default();
         }
-        if follow {
+        if let Some(time) = time {
             self.motion.observe(&picture.luma(), time);
         }
         picture.in_runs(&|run| run.decode(curve));
-        self.frame = Some((picture, alpha.filter(|alpha| alpha.range().0 < 0.999), time));
-    }
-
-    /// When the last frame was exposed.
-    pub fn time(&self) -> Option<f64> {
-        self.frame.as_ref().map(|(.., time)| *time)
+        self.frame = Some((picture, alpha.filter(|alpha| alpha.range().0 < 0.999)));
     }
 
     /// Whether time would change a forecast.
@@ -91,9 +85,9 @@ impl Camera {
 
     /// Before any frame, it shows nothing.
     pub fn forecast(&self, outlook: &Outlook) -> Forecast {
-        let Some((light, alpha, _)) = &self.frame else { return Forecast::nothing() };
+        let Some((light, alpha)) = &self.frame else { return Forecast::nothing() };
         let (alpha, size) = (alpha.as_ref(), [light.width() as f32, light.height() as f32]);
-        let Outlook { frame, mapping, .. } = *outlook;
+        let Outlook { frame, mapping, opacity, .. } = *outlook;
         let (width, height) = (frame.width as f32, frame.height as f32);
         let scale = scale_at(&mapping, 0.5 * width, 0.5 * height);
 
@@ -122,7 +116,8 @@ impl Camera {
             flow: prediction.flow,
             mapping,
             size,
-            has_holes: alpha.is_some() || !corners.into_iter().all(is_seen),
+            opacity,
+            has_holes: opacity < 1.0 || alpha.is_some() || !corners.into_iter().all(is_seen),
         }
     }
 }
@@ -152,7 +147,8 @@ fn inset([x, y]: [f32; 2], size: [f32; 2]) -> f32 {
 }
 
 impl Forecast {
-    fn nothing() -> Self {
+    /// Of a camera that shows nothing.
+    pub fn nothing() -> Self {
         Self {
             expected: Texture::new(&Picture::filled(1, 1, 0.0), None, 1),
             sharp: None,
@@ -160,6 +156,7 @@ impl Forecast {
             flow: Flow::default(),
             mapping: Mapping::default(),
             size: [1.0; 2],
+            opacity: 0.0,
             has_holes: true,
         }
     }
@@ -189,32 +186,39 @@ impl Forecast {
         [r, g, b]: [&mut [f32]; 3],
         known: &mut [f32],
     ) {
-        let Self { flow, mapping, size, .. } = *self;
+        let Self { flow, mapping, size, opacity, .. } = *self;
         let (radius, y) = (0.5 * size[0].max(size[1]), run.y as f32 + 0.5);
-        let [mut across, mut down] = [Aligned([0.0; RUN]); 2];
+        let (mut places, mut texels) = ([[0.0; RUN]; 2], [[0.0; 4]; RUN]);
         for start in (0..run.width).step_by(RUN) {
             let columns = start..run.width.min(start + RUN);
             let (known, left) = (&mut known[columns.clone()], (run.x + start) as f32 + 0.5);
-            let places = across.0.iter_mut().zip(&mut down.0).zip(&mut *known);
-            for (((across, down), known), x) in places.zip(0..RUN as i32) {
+            let ([xs, ys], mut any_outside) = (&mut places, false);
+            for (((across, down), known), x) in
+                xs.iter_mut().zip(ys).zip(&mut *known).zip(0..RUN as i32)
+            {
                 let [u, v] = project(&mapping, left + x as f32, y);
-                let [du, dv] =
-                    flow.at([(u - 0.5 * size[0]) / radius, (v - 0.5 * size[1]) / radius]);
+                let [du, dv] = flow.at([
+                    (u - 0.5 * size[0]) * radius.recip(),
+                    (v - 0.5 * size[1]) * radius.recip(),
+                ]);
                 (*across, *down) = (u - du * radius, v - dv * radius);
-                *known = f32::from(inset([u, v], size) > 0.0);
+                *known = if inset([u, v], size) > 0.0 { opacity } else { 0.0 };
+                any_outside |= inset([*across, *down], size) < 0.0;
+            }
+            let texels = &mut texels[..columns.len()];
+            texture.sample(simd, &places, texels);
+            if let Some((broad, reach)) = self.broad.as_ref().filter(|_| any_outside) {
+                let guesses = &mut [[0.0; 4]; RUN][..columns.len()];
+                broad.sample(simd, &places, guesses);
+                for (at, (texel, guess)) in texels.iter_mut().zip(guesses).enumerate() {
+                    let outside = -inset([places[0][at], places[1][at]], size);
+                    let share = if outside > 0.0 { at_most(outside / reach, 1.0) } else { 0.0 };
+                    *texel = std::array::from_fn(|n| lerp(texel[n], guess[n], share));
+                }
             }
             let outs =
                 r[columns.clone()].iter_mut().zip(&mut g[columns.clone()]).zip(&mut b[columns]);
-            for ((((r, g), b), known), (&u, &v)) in
-                outs.zip(known).zip(across.0.iter().zip(&down.0))
-            {
-                let mut texel = texture.at(simd, u, v);
-                let outside = -inset([u, v], size);
-                if let Some((broad, reach)) = self.broad.as_ref().filter(|_| outside > 0.0) {
-                    let share = at_most(at_least(outside / reach, 0.0), 1.0);
-                    texel = (broad.at(simd, u, v) - texel).mul_add(share, texel);
-                }
-                let texel = texel.to_array();
+            for ((((r, g), b), known), texel) in outs.zip(known).zip(texels) {
                 (*r, *g, *b, *known) = (texel[0], texel[1], texel[2], *known * texel[3]);
             }
         }

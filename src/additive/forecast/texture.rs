@@ -1,9 +1,13 @@
 //! A picture that is read between its pixels, as a graphics card's textures are.
 
-use fearless_simd::f32x4;
+use fearless_simd::f32x8;
 
 use crate::maths::simd::*;
 use crate::picture::{Picture, Plane};
+
+/// Places that are sampled at a time: across, and down.
+pub type Places = [[f32; RUN]; 2];
+pub const RUN: usize = 256;
 
 /// A blur of this many pixels leaves nothing that linear interpolation would lose.
 const BAND_LIMITED: f32 = 1.2;
@@ -72,23 +76,36 @@ impl Texture {
         Self { texels, last, scale: (factor as f32).recip() }
     }
 
-    /// Red, green, blue and alpha at a place in the original, whose edges go on for ever.
+    /// Red, green, blue and alpha at some places in the original, whose edges go on for ever.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, simd: S, x: f32, y: f32) -> f32x4<S> {
-        use crate::maths::{at_least, at_most};
-        let x = at_most(at_least(x * self.scale - 0.5, 0.0), self.last[0]);
-        let y = at_most(at_least(y * self.scale - 0.5, 0.0), self.last[1]);
-        let (left, top) = (x as u32, y as u32);
-        let (across, down) = (x - left as f32, y - top as f32);
+    pub fn sample<S: Simd>(&self, simd: S, [xs, ys]: &Places, out: &mut [[f32; 4]]) {
         let stride = self.texels.width();
-        let near = &self.texels[top as usize * stride + 4 * left as usize..][..stride + 8];
-        let (above, below) = (between(simd, near, across), between(simd, &near[stride..], across));
-        (below - above).mul_add(down, above)
+        let (mut firsts, [mut across, mut down]) = ([0; RUN], [[0.0; RUN]; 2]);
+        for at in (0..out.len()).step_by(lanes::<S>()) {
+            let (left, right) = self.split(simd, load(simd, xs, at), 0);
+            let (top, below) = self.split(simd, load(simd, ys, at), 1);
+            (top * stride as i32 + (left << 2)).store_slice(&mut firsts[at..at + lanes::<S>()]);
+            store::<S>(right, &mut across, at);
+            store::<S>(below, &mut down, at);
+        }
+        let texels = &self.texels[..];
+        for (((out, &first), &across), &down) in out.iter_mut().zip(&firsts).zip(&across).zip(&down)
+        {
+            let near = &texels[first as usize..][..stride + 8];
+            let above = f32x8::from_slice(simd, &near[..8]);
+            let below = f32x8::from_slice(simd, &near[near.len() - 8..]);
+            let (left, right) = (below - above).mul_add(down, above).split();
+            *out = (right - left).mul_add(across, left).to_array();
+        }
     }
-}
 
-#[inline(always)]
-fn between<S: Simd>(simd: S, texels: &[f32], t: f32) -> f32x4<S> {
-    let first = f32x4::from_slice(simd, &texels[..4]);
-    (f32x4::from_slice(simd, &texels[4..8]) - first).mul_add(t, first)
+    /// The texel before each place along an axis, and how far it is towards the next.
+    #[inline(always)]
+    fn split<S: Simd>(&self, simd: S, places: Floats<S>, axis: usize) -> (S::i32s, Floats<S>) {
+        let places = places.mul_add(self.scale, -0.5);
+        // In this form, what is not a number ends at the first.
+        let places = places.simd_gt(0.0).select(places.min(self.last[axis]), splat(simd, 0.0));
+        let whole: S::i32s = places.to_int();
+        (whole, places - whole.to_float::<Floats<S>>())
+    }
 }

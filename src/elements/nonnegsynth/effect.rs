@@ -13,10 +13,14 @@ use crate::additive::{
 use crate::elements::device::Device;
 use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
 use crate::picture::transfer::Transfer;
-use crate::video::FrameMut;
+use crate::video::{FrameMut, Layer};
+
+/// The value that a control source gives a property at a stream time, if it has one.
+type Control = Box<dyn Fn(gst::ClockTime) -> Option<f64> + Send>;
 
 pub struct Synthesis {
     settings: Arc<Mutex<Settings>>,
+    scene_gain_at: Control,
     generator: Option<Generator>,
     shortcuts: Option<Shortcuts>,
     /// One for each field.
@@ -27,13 +31,12 @@ pub struct Synthesis {
 struct History {
     scene: Scene,
     solver: Solver,
-    /// What the solver's memory holds for.
-    solved_for: Option<(Method, Transfer)>,
 }
 
 impl Synthesis {
     pub fn new(
         settings: Arc<Mutex<Settings>>,
+        scene_gain_at: Control,
         device: Device,
         threads: usize,
     ) -> Result<Self, EffectError> {
@@ -43,45 +46,79 @@ impl Synthesis {
             .generator_location
             .map(|path| Generator::load(&path, device, threads))
             .transpose()?;
-        Ok(Self { settings, generator, shortcuts: None, histories: Default::default() })
+        Ok(Self {
+            settings,
+            scene_gain_at,
+            generator,
+            shortcuts: None,
+            histories: Default::default(),
+        })
+    }
+
+    /// The settings for a frame. `scene-gain` goes with the exposure of the camera's.
+    fn settings(&self, inputs: &Inputs) -> Result<Settings, EffectError> {
+        let mut settings = lock(&self.settings).clone();
+        let Some(camera) = inputs.side("scene") else { return Ok(settings) };
+        let rivals = [
+            (inputs.side("proposal").is_some(), "the proposal pad"),
+            (self.generator.is_some(), "generator-location"),
+        ];
+        if let Some((_, rival)) = rivals.into_iter().find(|(is_there, _)| *is_there) {
+            return Err(EffectError::Settings(format!(
+                "with the scene pad, sink carries the proposal; leave out scene or {rival}"
+            )));
+        }
+        let exposed = inputs.stream_time.nseconds().checked_add_signed(-camera.age);
+        let gain = exposed.and_then(|time| (self.scene_gain_at)(time.try_into().ok()?));
+        settings.scene_gain = gain.unwrap_or(settings.scene_gain);
+        Ok(settings)
     }
 }
 
 impl Effect for Synthesis {
     fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
-        let settings = lock(&self.settings).clone();
-        let own_curve = inputs.format.space.transfer;
-        let proposal = match (inputs.layer("proposal"), &mut self.generator) {
-            (Some(layer), _) => Some(Proposal::linked(layer, own_curve)),
-            (None, Some(generator)) => Some(generator.propose(frame)?),
-            (None, None) => None,
+        let (settings, camera) = (self.settings(inputs)?, inputs.side("scene"));
+        let (own_curve, mut room) =
+            (settings.curve(inputs.format.space.transfer), Default::default());
+        let proposal = match (camera, inputs.layer("proposal"), &mut self.generator) {
+            (Some(_), ..) => {
+                let own = frame.snapshot(inputs.format, &mut room);
+                Some(Proposal::linked((
+                    Layer::in_place(own, inputs.field, inputs.premultiplied),
+                    own_curve,
+                )))
+            }
+            (_, Some(layer), _) => Some(Proposal::linked(settings.decodable(layer, inputs.format))),
+            (.., Some(generator)) => Some(generator.propose(frame, own_curve)?),
+            _ => None,
         };
 
-        let History { scene, solver, solved_for } = &mut self.histories[inputs.history()];
-        let cut = scene.update(frame, inputs, &settings);
-        let forecast = scene.forecast();
-        let curves = Curves {
-            scene: if forecast.is_some() { Transfer::Linear } else { settings.curve(own_curve) },
-            proposal: settings
-                .curve(proposal.as_ref().map_or(own_curve, |proposal| proposal.curve)),
-            residual: settings.residual_curve(),
-            combined: settings.curve(own_curve),
+        let History { scene, solver } = &mut self.histories[inputs.history()];
+        let cut = match camera {
+            Some(side) => scene.take_side(side, frame.bounds, inputs, &settings),
+            None => scene.take_frame(frame, inputs, &settings),
         };
+        let forecast = scene.forecast();
         let scene: &dyn Source = forecast.map_or(&*frame, |forecast| forecast);
+        let curves = Curves {
+            scene: if forecast.is_some() { Transfer::Linear } else { own_curve },
+            proposal: proposal.as_ref().map_or(own_curve, |proposal| proposal.curve),
+            residual: settings.residual_curve(),
+            combined: own_curve,
+        };
         let mean_scene = LazyCell::new(|| mean_light(scene, frame.bounds, curves.scene));
         let display = settings.display(curves, || *mean_scene)?;
 
-        let now = proposal.as_ref().map(|_| (settings.method, curves.proposal));
-        if std::mem::replace(solved_for, now) != now || cut {
-            *solver = Solver::default();
-        }
         let layout = match (&proposal, settings.method) {
-            (None, _) => Layout::of_boxes(frame.bounds, &[]),
             (Some(proposal), Method::Perceptual) => {
                 Layout::of_shapes(frame.bounds, &proposal.parts, proposal, curves.proposal)
             }
             (Some(proposal), _) => Layout::of_boxes(frame.bounds, &proposal.parts),
+            (None, _) => Layout::of_boxes(frame.bounds, &[]),
         };
+        if cut || proposal.is_none() {
+            *solver = Solver::default();
+        }
         let solved = proposal.as_ref().map_or_else(Vec::new, |proposal| {
             let smoothing = settings.smoothing as f32;
             solver.solve(&display, [scene, proposal], &layout, settings.objective(), smoothing)
@@ -105,7 +142,8 @@ impl Effect for Synthesis {
             },
             aims: Shader::aims(&layout, &solved),
         };
-        show(frame, proposal.as_ref(), &shader);
+        // A proposal's alpha has done its work, and must not be applied again downstream.
+        show(frame, proposal.as_ref(), &shader, camera.is_some());
         Ok(Box::new(move || stats(&solved, cut)))
     }
 

@@ -3,12 +3,12 @@ use std::sync::{Arc, Mutex};
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use super::effect::Synthesis;
 use super::settings::{DisplayKind, DisplayTransfer, Light, Method, Output, Settings};
-use crate::elements::paired::{self, Paired, lock};
+use crate::elements::device::Device;
+use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, Role, SrcCaps, lock};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::NonNegSynth)]
@@ -74,7 +74,7 @@ impl ElementImpl for NonNegSynth {
         static METADATA: Lazy<gst::subclass::ElementMetadata> = Lazy::new(|| {
             paired::metadata(
                 "Non-negative image synthesis",
-                "Computes what a see-through display must add to the scene on sink to show the picture on proposal",
+                "Computes what see-through glasses or a projector must add to a scene to show a proposal",
             )
         });
         Some(&METADATA)
@@ -82,15 +82,26 @@ impl ElementImpl for NonNegSynth {
 
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: Lazy<Vec<gst::PadTemplate>> =
-            Lazy::new(|| paired::pad_templates(&["proposal"]));
+            Lazy::new(|| paired::pad_templates(&["proposal", "scene"]));
         &TEMPLATES
     }
 }
 
-impl AggregatorImpl for NonNegSynth {
-    fn start(&self) -> Result<(), gst::ErrorMessage> {
-        self.obj()
-            .upcast_ref::<Paired>()
-            .start_with(|device, threads| Synthesis::new(self.settings.clone(), device, threads))
+impl PairedImpl for NonNegSynth {
+    fn start(&self, device: Device, threads: usize) -> Result<Box<dyn Effect>, EffectError> {
+        let element = self.obj().downgrade();
+        let scene_gain_at = Box::new(move |time| {
+            let binding = element.upgrade()?.control_binding("scene-gain")?;
+            ControlBindingExt::value(&binding, time).filter(|_| !binding.is_disabled())?.get().ok()
+        });
+        Ok(Box::new(Synthesis::new(self.settings.clone(), scene_gain_at, device, threads)?))
+    }
+
+    fn src_caps(&self) -> SrcCaps {
+        lock(&self.settings).src_caps()
+    }
+
+    fn role(pad: &str) -> Role {
+        if pad == "scene" { Role::Camera } else { Role::Overlay }
     }
 }

@@ -1,7 +1,8 @@
 //! SECTION:element-nonnegsynth
 //!
 //! Computes what a display that can only add light must show so that the scene on `sink` looks
-//! like the picture on `proposal`.
+//! like the picture on `proposal`. With the camera on `scene`, `sink` carries the proposal instead,
+//! and so sets the output's size and rate.
 //!
 //! ```text
 //! gst-launch-1.0 v4l2src ! nonnegsynth name=n alpha=0.3 output=residual ! videoconvert ! autovideosink \
@@ -21,7 +22,7 @@ use super::paired::Paired;
 
 glib::wrapper! {
     pub struct NonNegSynth(ObjectSubclass<imp::NonNegSynth>)
-        @extends Paired, gst_base::Aggregator, gst::Element, gst::Object,
+        @extends Paired, gst::Element, gst::Object,
         @implements gst::ChildProxy;
 }
 

@@ -14,7 +14,7 @@ pub struct Proposal<'a> {
     origin: Origin<'a>,
     /// A box around each separate thing in it.
     pub parts: Vec<Rect>,
-    /// The transfer function of what is read from it.
+    /// What its code values are decoded by.
     pub curve: Transfer,
     is_opaque: bool,
 }
@@ -26,13 +26,24 @@ enum Origin<'a> {
 }
 
 impl<'a> Proposal<'a> {
-    pub fn linked(layer: Layer<'a>, curve: Transfer) -> Self {
+    pub fn linked((layer, curve): (Layer<'a>, Transfer)) -> Self {
         let Coverage { parts, opaque } = layer.coverage();
         Self {
             origin: Origin::Linked(layer.into()),
             parts: disjoint(parts),
             curve,
             is_opaque: opaque,
+        }
+    }
+
+    /// Its layer, if that may hold light that no alpha covers.
+    pub fn glowing(&self) -> Option<&Layer<'a>> {
+        match &self.origin {
+            Origin::Linked(layer) => {
+                Some(&**layer).filter(|layer| layer.may_glow() && !self.is_opaque)
+            }
+            #[cfg(feature = "torch")]
+            Origin::Generated(_) => None,
         }
     }
 
@@ -76,14 +87,13 @@ impl Generator {
         crate::nn::torch::Generator::load(device.torch(threads)?, path).map(Self)
     }
 
-    pub fn propose(&mut self, scene: &FrameMut) -> Result<Proposal<'static>, EngineError> {
+    pub fn propose(
+        &mut self,
+        scene: &FrameMut,
+        curve: Transfer,
+    ) -> Result<Proposal<'static>, EngineError> {
         let origin = Origin::Generated(self.0.propose(&scene.read(scene.bounds))?);
-        Ok(Proposal {
-            origin,
-            parts: vec![scene.bounds],
-            curve: scene.format.space.transfer,
-            is_opaque: true,
-        })
+        Ok(Proposal { origin, parts: vec![scene.bounds], curve, is_opaque: true })
     }
 }
 
@@ -99,7 +109,7 @@ impl Generator {
         )))
     }
 
-    pub fn propose(&mut self, _: &FrameMut) -> Result<Proposal<'static>, EngineError> {
+    pub fn propose(&mut self, _: &FrameMut, _: Transfer) -> Result<Proposal<'static>, EngineError> {
         match *self {}
     }
 }

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use gst_video::VideoTransferFunction;
+
 use crate::additive::{Curves, Display, Objective, Optics, View};
-use crate::elements::paired::EffectError;
+use crate::elements::paired::{EffectError, SrcCaps};
 use crate::picture::transfer::Transfer;
+use crate::video::{Format, Layer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstNonNegSynthMethod")]
@@ -139,6 +142,28 @@ impl Settings {
             DisplayTransfer::Gamma24 => Transfer::gamma(2.4),
             DisplayTransfer::Linear => Transfer::Linear,
         })
+    }
+
+    pub fn src_caps(&self) -> SrcCaps {
+        if (self.output, self.light) != (Output::Residual, Light::Linear) {
+            return SrcCaps::Same;
+        }
+        SrcCaps::Transfer(match self.display_transfer {
+            DisplayTransfer::Srgb => VideoTransferFunction::Srgb,
+            DisplayTransfer::Bt709 => VideoTransferFunction::Bt709,
+            DisplayTransfer::Gamma22 => VideoTransferFunction::Gamma22,
+            DisplayTransfer::Gamma24 => VideoTransferFunction::Unknown,
+            DisplayTransfer::Linear => VideoTransferFunction::Gamma10,
+        })
+    }
+
+    /// `layer` in the primaries of `frame`, and the curve to decode it by. That is its own, so the
+    /// format of `sink` has no say in its light.
+    pub fn decodable<'a>(&self, layer: Layer<'a>, frame: &Format) -> (Layer<'a>, Transfer) {
+        match self.light {
+            Light::Linear => layer.with_own_transfer(frame),
+            Light::Encoded => (layer, Transfer::Linear),
+        }
     }
 
     /// `mean_scene` gives the mean of the scene's light.

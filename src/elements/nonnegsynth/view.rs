@@ -1,14 +1,14 @@
 //! Hands the frame and the proposal to the shader, a row at a time.
 
 use super::proposal::Proposal;
-use crate::additive::{Room, Shader, Source};
+use crate::additive::{Cutout, Room, Shader, Source};
 use crate::picture::{Picture, Plane, Rect};
 use crate::video::{Frame, FrameMut, RUN};
 
-pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader) {
+/// With `opaque`, any alpha of the frame is made full.
+pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, opaque: bool) {
     let rows = frame.bounds.rows();
-    let unscaled = proposal.and_then(|proposal| proposal.as_frame(frame.bounds));
-    if let Some(wanted) = unscaled
+    if let Some(wanted) = proposal.and_then(|proposal| proposal.as_frame(frame.bounds))
         && let Some(colours) =
             frame.format.packing().filter(|ours| Some(*ours) == wanted.format.packing())
         && let Some(shade) = shader.on_bytes(colours)
@@ -19,15 +19,16 @@ pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader) 
     }
 
     frame.for_each_band(rows, |band| {
-        let (mut room, area) = (Room::default(), shader.layout.covered(band.bounds));
-        let mut wanted = proposal.zip(area).map(|(proposal, area)| match unscaled {
-            Some(frame) => Wanted::Unscaled(frame, Picture::scratch(RUN, 1)),
-            None => Wanted::Placed(area, proposal.read(area)),
-        });
+        let mut wanted = proposal.and_then(|proposal| Wanted::new(proposal, shader, band.bounds));
+        let mut room = Room::default();
         band.map_runs(shader.reads_the_frame(), |run, pixels| {
-            let lit = wanted.as_mut().zip(shader.layout.covered(run));
-            shader.shade(run, pixels, lit.map(|(wanted, lit)| (lit, wanted.row(lit))), &mut room);
+            let proposal = wanted.as_mut().and_then(|wanted| wanted.cutout(shader, run));
+            shader.shade(run, pixels, proposal, &mut room);
         });
+        if opaque && band.has_alpha() {
+            let full = Plane::filled(band.bounds.width, 1, 1.0);
+            band.bounds.tiles(band.bounds.width, 1).for_each(|row| band.write_alpha(row, &full));
+        }
     });
 }
 
@@ -36,20 +37,42 @@ enum Wanted<'a> {
     /// Read as it is needed, into room for one row.
     Unscaled(&'a Frame<'a>, Picture),
     /// Read at once, since rows that are scaled share their sources.
-    Placed(Rect, (Picture, Option<Plane>)),
+    Placed { area: Rect, colours: Picture, alpha: Option<Plane>, glow: Option<Picture> },
 }
 
-impl Wanted<'_> {
-    /// The colours and the alpha of `run`, which is one row within the area.
-    fn row(&mut self, run: Rect) -> ([&mut [f32]; 3], Option<&[f32]>) {
+impl<'a> Wanted<'a> {
+    fn new(proposal: &'a Proposal, shader: &Shader, band: Rect) -> Option<Self> {
+        if let Some(frame) = proposal.as_frame(shader.layout.frame) {
+            return Some(Self::Unscaled(frame, Picture::scratch(RUN, 1)));
+        }
+        let parts = proposal.parts.iter().map(|part| part.intersection(band));
+        let area = parts.filter(|part| !part.is_empty()).reduce(Rect::union)?;
+        let (colours, alpha) = proposal.read(area);
+        let glow = proposal.glowing().and_then(|layer| layer.read_glow(area));
+        Some(Self::Placed { area, colours, alpha, glow })
+    }
+
+    /// The part of `run`, which is one row, that is lit.
+    fn cutout(&mut self, shader: &Shader, run: Rect) -> Option<Cutout<'_>> {
         match self {
             Self::Unscaled(frame, room) => {
                 frame.read_row(run.y, run.x, part(room, run.within(run)));
-                (part(room, run.within(run)), None)
+                Some(Cutout { run, colours: part(room, run.within(run)), alpha: None, glow: None })
             }
-            Self::Placed(area, (colour, alpha)) => {
-                let run = run.within(*area);
-                (part(colour, run), alpha.as_ref().map(|alpha| &alpha.row(run.y)[run.columns()]))
+            Self::Placed { area, colours, alpha, glow } => {
+                let run = match glow {
+                    Some(_) => Some(run.intersection(*area)).filter(|run| !run.is_empty())?,
+                    None => shader.layout.covered(run)?,
+                };
+                let own = run.within(*area);
+                let row = |plane| &Plane::row(plane, own.y)[own.columns()];
+                let glow = glow.as_ref().map(|glow| glow.planes.each_ref().map(row));
+                Some(Cutout {
+                    run,
+                    colours: part(colours, own),
+                    alpha: alpha.as_ref().map(row),
+                    glow,
+                })
             }
         }
     }
