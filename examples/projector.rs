@@ -1,55 +1,77 @@
-//! Projects a picture or a clip on a patterned wall, from a photograph taken beside the projector.
+//! Projects a picture or a clip on a patterned wall, from a photograph of it under even light.
 //!
 //!     cargo run --release --example projector wall.jpg film.mp4 210,95 1730,140 1690,990 180,940
 //!
 //! The points are where the corners of the projector's picture lie in the photograph, clockwise
-//! from the top left. `SCREEN` replaces autovideosink.
+//! from the top left. The `corners` of the `scene` pad are the reverse: where the photograph's
+//! corners lie on the projector's picture. `SCREEN` replaces autovideosink.
 
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 use gst::prelude::*;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Corners = [[f64; 2]; 4];
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [wall, content, a, b, c, d] = &arguments[..] else {
         return Err("usage: projector WALL CONTENT X,Y X,Y X,Y X,Y".into());
     };
-    let corners = [point(a)?, point(b)?, point(c)?, point(d)?];
+    let lit = [point(a)?, point(b)?, point(c)?, point(d)?];
     gst::init()?;
     gstarsynth::plugin_register_static()?;
 
+    let (photograph, frame) = (first_caps(wall)?, first_caps(content)?);
+    let freeze = if frame.fps().numer() == 0 { "imagefreeze !" } else { "" };
     let screen = std::env::var("SCREEN").unwrap_or("autovideosink".into());
-    let pipeline: gst::Pipeline = gst::parse::launch(&format!(
-        "filesrc name=wall ! decodebin ! videoconvert ! video/x-raw,format=RGBx ! perspective name=align \
-         ! imagefreeze ! video/x-raw,framerate=60/1 ! nonnegsynth name=n output=residual ! videoconvert ! {screen} \
-         filesrc name=content ! decodebin ! videoconvert ! n.proposal"
-    ))?
-    .downcast()
-    .map_err(|_| "not a pipeline")?;
-    let element = |name| pipeline.by_name(name).ok_or("no such element");
-    element("wall")?.set_property("location", wall);
-    element("content")?.set_property("location", content);
+    let pipeline = launch(
+        &format!(
+            "filesrc name=content ! decodebin ! videoconvert ! video/x-raw,format=RGBA ! {freeze} \
+             nonnegsynth name=n display=projector alpha=0.1 beta=1 misalignment=1 output=residual \
+             ! videoconvert ! {screen} filesrc name=wall ! decodebin ! videoconvert ! n.scene"
+        ),
+        &[("wall", wall), ("content", content)],
+    )?;
+    let corners = warped(lit, corners_of(&frame), corners_of(&photograph));
+    let numbers: Vec<_> = corners.as_flattened().iter().map(f64::to_string).collect();
+    let scene = pipeline.by_name("n").and_then(|element| element.static_pad("scene"));
+    scene.ok_or("no scene pad")?.set_property("corners", numbers.join(","));
 
-    // The matrix is in pixels, so it waits for the photograph's size.
-    let align = element("align")?;
-    align.static_pad("sink").ok_or("no pad")?.connect_caps_notify(move |pad| {
-        let info = pad.current_caps().and_then(|caps| gst_video::VideoInfo::from_caps(&caps).ok());
-        if let (Some(info), Some(align)) = (info, pad.parent()) {
-            let matrix = homography([info.width(), info.height()].map(f64::from), corners);
-            align.set_property("matrix", glib::ValueArray::new(matrix));
-        }
-    });
-
-    pipeline.set_state(gst::State::Playing)?;
-    let ends = [gst::MessageType::Eos, gst::MessageType::Error];
-    let end = pipeline.bus().and_then(|bus| bus.timed_pop_filtered(None, &ends));
+    let played = run(&pipeline, gst::State::Playing, gst::MessageType::Eos);
     pipeline.set_state(gst::State::Null)?;
-    match end.as_ref().map(|message| message.view()) {
+    played
+}
+
+fn launch(description: &str, files: &[(&str, &str)]) -> Result<gst::Pipeline> {
+    let pipeline: gst::Pipeline =
+        gst::parse::launch(description)?.downcast().map_err(|_| "not a pipeline")?;
+    for (name, file) in files {
+        pipeline.by_name(name).ok_or("no such element")?.set_property("location", file);
+    }
+    Ok(pipeline)
+}
+
+/// Until the message `end`, or an error.
+fn run(pipeline: &gst::Pipeline, state: gst::State, end: gst::MessageType) -> Result<()> {
+    // A failure shows on the bus, with its cause.
+    let _ = pipeline.set_state(state);
+    let ends = [end, gst::MessageType::Error];
+    let message = pipeline.bus().and_then(|bus| bus.timed_pop_filtered(None, &ends));
+    match message.as_ref().map(|message| message.view()) {
         Some(gst::MessageView::Error(error)) => Err(error.error().into()),
         _ => Ok(()),
     }
+}
+
+fn first_caps(file: &str) -> Result<gst_video::VideoInfo> {
+    let pipeline =
+        launch("filesrc name=in ! decodebin ! video/x-raw ! fakesink name=out", &[("in", file)])?;
+    let paused = run(&pipeline, gst::State::Paused, gst::MessageType::AsyncDone);
+    let caps = pipeline.by_name("out").and_then(|out| out.static_pad("sink")?.current_caps());
+    pipeline.set_state(gst::State::Null)?;
+    paused?;
+    Ok(gst_video::VideoInfo::from_caps(caps.as_ref().ok_or("no video")?)?)
 }
 
 fn point(text: &str) -> Result<[f64; 2]> {
@@ -57,16 +79,22 @@ fn point(text: &str) -> Result<[f64; 2]> {
     Ok([x.parse()?, y.parse()?])
 }
 
-/// The rows of the matrix that takes each corner of the output to its place in the photograph.
-fn homography([width, height]: [f64; 2], corners: [[f64; 2]; 4]) -> [f64; 9] {
-    let frame = [[0.0, 0.0], [width, 0.0], [width, height], [0.0, height]];
+fn corners_of(picture: &gst_video::VideoInfo) -> Corners {
+    let [width, height] = [picture.width(), picture.height()].map(f64::from);
+    [[0.0, 0.0], [width, 0.0], [width, height], [0.0, height]]
+}
+
+/// `points` under the homography that takes `from` to `to`.
+fn warped(from: Corners, to: Corners, points: Corners) -> Corners {
     let equations = Mat::from_fn(8, 8, |row, column| {
-        let ([x, y], to) = (frame[row / 2], corners[row / 2][row % 2]);
+        let ([x, y], to) = (from[row / 2], to[row / 2][row % 2]);
         match row % 2 {
             0 => [x, y, 1.0, 0.0, 0.0, 0.0, -to * x, -to * y][column],
             _ => [0.0, 0.0, 0.0, x, y, 1.0, -to * x, -to * y][column],
         }
     });
-    let terms = equations.partial_piv_lu().solve(Col::from_fn(8, |row| corners[row / 2][row % 2]));
-    std::array::from_fn(|index| if index < 8 { terms[index] } else { 1.0 })
+    let h = equations.partial_piv_lu().solve(Col::from_fn(8, |row| to[row / 2][row % 2]));
+    points.map(|[x, y]| {
+        [0, 3].map(|row| (h[row] * x + h[row + 1] * y + h[row + 2]) / (h[6] * x + h[7] * y + 1.0))
+    })
 }
