@@ -118,50 +118,76 @@ fn chained_elements_turn_day_to_night_and_show_a_prop() {
 }
 
 #[test]
-fn live_scripts_show_the_overlay_and_drive_glasses() {
+fn the_live_script_shows_the_overlay() {
     let (folder, render) = shoot(1);
-    let live = |name: &str, property: &str| {
-        // A live camera would not wait for a slow machine to open the overlay.
-        let mut command = script(&folder, name, &[OVERLAY, property, "latency=60000000000"]);
-        command
-            .env("CAMERA", WHITE_CAMERA)
-            .env("SCREEN", "video/x-raw,format=RGBA ! filesink location=screen");
-        run(command.env("GLASSES", "filesink location=glasses"));
-        recorded(&folder, "screen")
+    // A live camera would not wait for a slow machine to open the overlay.
+    let mut command = script(&folder, "live-overlay", &[OVERLAY, "seed=1", "latency=60000000000"]);
+    command.env("CAMERA", WHITE_CAMERA);
+    run(command.env("SCREEN", "video/x-raw,format=RGBA ! filesink location=screen"));
+    below!(recorded(&folder, "screen").rms(&render, inside), 1.0);
+}
+
+/// Every frame of a raw RGBA file.
+fn all_recorded(folder: &Folder, name: &str, size: (usize, usize)) -> Vec<Image> {
+    let (bytes, info) = (std::fs::read(folder.path(name)).unwrap(), info(Format::Rgba, size, ""));
+    let frames = bytes.chunks(info.size()).map(|frame| gst::Buffer::from_slice(frame.to_vec()));
+    Clip::of_buffers(info.clone(), frames).images()
+}
+
+#[test]
+fn glasses_get_the_size_and_rate_of_the_proposal_and_each_eye_its_own_scene() {
+    let folder = Folder::new();
+    folder.write("grey.mkv", &Clip::new(&vec![Image::flat(SIZE, [0.6; 3]); 6]), "-c:v png");
+    // Cameras that are not live are waited for, however slow the machine is.
+    let camera = |pattern| {
+        format!(
+            "videotestsrc pattern={pattern} num-buffers=3 ! video/x-raw,format=YUY2,width=64,height=48,framerate=1/1"
+        )
     };
-    below!(live("live-overlay", "seed=1").rms(&render, inside), 1.0);
-    below!(0.45, live("glasses", "alpha=0.2").mean(|x, _| x < 20)[0]);
-    let glasses = recorded(&folder, "glasses");
-    assert!(glasses.mean(|x, _| x < 20) == [0.0; 3] && glasses.mean(inside)[0] > 0.3);
+    let file = |name| format!("video/x-raw,format=RGBA ! filesink location={name}");
+    let glasses = |arguments: &[&str], variables: &[(&str, String)]| {
+        let mut command = script(&folder, "glasses", &["grey.mkv", "method=clip"]);
+        command.args(arguments).env("CAMERA", camera("white")).env("GLASSES", file("left"));
+        run(command.env("SCREEN", "fakesink").envs(variables.iter().cloned()));
+    };
+    let [over_white, over_black] = [105.0, 169.0].map(|code| Image::flat(SIZE, [code / 255.0; 3]));
+
+    glasses(&[], &[("RIGHT_CAMERA", camera("black")), ("RIGHT_GLASSES", file("right"))]);
+    for (eye, wanted) in [("left", &over_white), ("right", &over_black)] {
+        let frames = all_recorded(&folder, eye, SIZE);
+        assert_eq!(frames.len(), 6);
+        below!(frames[5].worst(wanted, everywhere), 3.0, eye);
+    }
+
+    glasses(&["right:scene-gain=0"], &[("SIZE", "96x128".into())]);
+    let both = &all_recorded(&folder, "left", SIZE)[5];
+    below!(both.worst(&over_white, |x, _| x < 96), 3.0);
+    below!(both.worst(&over_black, |x, _| x >= 96), 3.0);
 }
 
 #[test]
 fn the_projector_script_and_example_make_up_for_the_wall() {
     let folder = Folder::new();
-    // A wall that is white on the left and black on the right.
-    folder.write(
-        "wall.png",
-        &Clip::still(&Image::from_fn(SIZE, |x, _| [f32::from(x < 96); 3])),
-        "",
-    );
-    folder.write("grey.png", &Clip::still(&Image::flat(SIZE, [0.7; 3])), "");
-    let steps = |command: &mut Command| {
+    // A wall that is white on the left, and reflects half as much on the right.
+    let wall = Image::from_fn((384, 256), |x, _| [if x < 192 { 1.0 } else { 0.735 }; 3]);
+    folder.write("wall.png", &Clip::still(&wall), "");
+    let grey = Image::flat(SIZE, [0.6; 3]);
+    folder.write("grey.mkv", &Clip::new(&[grey.clone(), grey.clone()]), "-c:v png");
+    folder.write("grey.png", &Clip::still(&grey), "");
+    // The wall times the room's light and the projector's is even, at the light of 0.6.
+    let check = |command: &mut Command, reflected: [f32; 3], mean: f32| {
         run(command.env("SCREEN", recorder("screen")));
         let shown = recorded(&folder, "screen");
-        [40, 72, 150].map(|column| {
-            (10.0 * shown.mean(|x, y| x == column && (9..119).contains(&y))[1]).round()
-        })
+        for (column, reflected) in [40, 72, 150].into_iter().zip(reflected) {
+            let drive = ((shown.mean(|x, _| x == column)[0] + 0.055) / 1.055).powf(2.4);
+            below!((reflected * (0.1 + drive) / (1.1 * mean) - 0.319).abs(), 0.01, column);
+        }
     };
-    assert_eq!(
-        steps(&mut script(&folder, "projector", &["wall.png", "grey.png"])),
-        [6.0, 6.0, 8.0]
-    );
+    check(&mut script(&folder, "projector", &["wall.png", "grey.mkv"]), [1.0, 1.0, 0.5], 0.75);
     // A projector that lights the right three quarters meets the edge a third of the way across.
-    let corners = ["48,0", "192,0", "192,128", "48,128"];
-    assert_eq!(
-        steps(example(&folder, "projector").args(["wall.png", "grey.png"]).args(corners)),
-        [6.0, 8.0, 8.0]
-    );
+    let corners = ["96,0", "384,0", "384,256", "96,256"];
+    let mut command = example(&folder, "projector");
+    check(command.args(["wall.png", "grey.png"]).args(corners), [1.0, 0.5, 0.5], 0.667);
 }
 
 fn example(folder: &Folder, name: &str) -> Command {

@@ -1,5 +1,9 @@
 //! nonnegsynth, against the optics written out plainly.
 
+mod graphics;
+mod light;
+mod scene;
+
 use crate::support::*;
 
 fn light(code: f32) -> f32 {
@@ -24,6 +28,18 @@ fn shown(properties: &str, scenes: &[Image], proposal: &Image) -> Vec<Image> {
 
 fn seen(properties: &str, scene: &Image, proposal: &Image) -> Image {
     shown(properties, std::slice::from_ref(scene), proposal).remove(0)
+}
+
+fn residual(properties: &str, scene: &Image, proposal: &Image) -> Image {
+    seen(&format!("output=residual {properties}"), scene, proposal)
+}
+
+/// What an adapted eye sees through the default glasses at this `scene-gain`.
+fn through_glasses(scene: &Image, residual: &Image, gain: f32) -> Image {
+    scene.painted(|x, y| {
+        let (scene, drive) = (scene.at(x, y).map(light), residual.at(x, y).map(light));
+        [0, 1, 2].map(|c| code((0.2 * gain * scene[c] + 0.8 * drive[c]) / (0.2 * gain + 0.8)))
+    })
 }
 
 /// What is wrong with the detail, whatever the overall level.
