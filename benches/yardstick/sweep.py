@@ -1,17 +1,19 @@
-"""nonnegsynth's methods as alpha rises: the figure 8 of Luo et al., with N-PSNR."""
+"""nonnegsynth's methods as alpha rises, beside a plain display: the figure 8 of Luo et al."""
 
 import numpy as np
 from launch import options, play, read_pairs, to_bytes
 from PIL import Image
 
-from additive import score
+from additive import score, to_code, to_light
 
-METHODS = ("clip", "affine", "perceptual")
+METHODS = ("plain", "clip", "affine", "perceptual")
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def seen(pair: tuple[np.ndarray, np.ndarray], method: str, alpha: float) -> np.ndarray:
-    element = f"nonnegsynth light=encoded method={method} alpha={alpha}"
+    if method == "plain":
+        return to_code(alpha * to_light(pair[0]) + (1 - alpha) * to_light(pair[1]))
+    element = f"nonnegsynth method={method} alpha={alpha}"
     return play(element, pair[0][None], proposal=pair[1][None])[0]
 
 
@@ -27,7 +29,8 @@ def main() -> None:
         print(f"\n| {title} at alpha", *ALPHAS, sep=" | ", end=" |\n")
         print("|---" + "|--:" * len(ALPHAS) + "|")
         for method, row in zip(METHODS, means[..., column], strict=True):
-            print(f"| `{method}`", *(f"{value:.{digits}f}" for value in row), sep=" | ", end=" |\n")
+            name = "Plain" if method == "plain" else f"`{method}`"
+            print(f"| {name}", *(f"{value:.{digits}f}" for value in row), sep=" | ", end=" |\n")
     if args.sheet:
         rows = [np.hstack([seen(pairs[-1], method, alpha) for alpha in ALPHAS[1::2]]) for method in METHODS]
         Image.fromarray(to_bytes(np.vstack(rows))).save(args.sheet, quality=88)

@@ -169,6 +169,16 @@ impl Display {
         Reach { floor, ceiling }
     }
 
+    /// The light at the eye that the scene has over what was `expected`, under a middling drive.
+    pub(super) fn leak(&self, expected: &Picture, scene: &Picture) -> Picture {
+        Picture::from_planes(|channel| {
+            let slope = self.floor[channel].slope + 0.5 * self.range[channel].slope;
+            let mut leak = scene.planes[channel].clone();
+            leak.combine([&expected.planes[channel]], |real, [expected]| slope * (real - expected));
+            leak
+        })
+    }
+
     /// The code values that are seen when the proposal is shown as it is.
     pub(super) fn plain(&self, scene: &Picture, proposal: &Picture) -> Picture {
         Picture::from_planes(|channel| {

@@ -13,6 +13,7 @@ use super::solution::Solution;
 use crate::maths::simd::*;
 use crate::maths::{quantile, ramp};
 use crate::picture::filter::gaussian;
+use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Plane, Rect};
 
 const GAINS: [f32; 8] = [1.1, 1.0, 0.86, 0.72, 0.58, 0.44, 0.3, 0.15];
@@ -48,7 +49,25 @@ struct Grid {
     samples: Rect,
 }
 
-pub fn solve(samples: &Samples) -> Solution {
+/// The light in a step of code value, as a straight line in the code value.
+#[derive(Clone, Copy)]
+struct Steepness {
+    at_black: f32,
+    rise: f32,
+    least: f32,
+}
+
+impl Steepness {
+    fn of(curve: Transfer) -> Self {
+        let mut light = [0.0, 0.5, 1.0];
+        curve.decode_all(&mut light);
+        // At a quarter and at three quarters.
+        let [low, high] = [2.0 * (light[1] - light[0]), 2.0 * (light[2] - light[1])];
+        Self { at_black: 1.5 * low - 0.5 * high, rise: 2.0 * (high - low), least: 0.5 * low }
+    }
+}
+
+pub fn solve(display: &Display, samples: &Samples) -> Solution {
     let floors =
         samples.reach.floor.planes.iter().flat_map(|plane| plane.iter().zip(&*samples.weights));
     let floors = floors.step_by(5).filter(|(_, weight)| **weight > 0.0).map(|(floor, _)| *floor);
@@ -56,10 +75,11 @@ pub fn solve(samples: &Samples) -> Solution {
         / (LEVELS - 1 - NEGATIVE_LEVELS) as f32;
     let offsets = std::array::from_fn(|level| (level as f32 - NEGATIVE_LEVELS as f32) * step);
 
+    let steepness = Steepness::of(display.curves.proposal);
     let (grid, total) = (Grid::over(samples), samples.weights.sum());
     let score = |index: usize| {
         let cell = grid.cell(index % grid.width, index / grid.width);
-        dispatch!(level(), simd => score_cell(simd, samples, cell, offsets, total))
+        dispatch!(level(), simd => score_cell(simd, samples, cell, offsets, steepness, total))
     };
     let scores: Vec<_> =
         (0..grid.width * grid.height).into_par_iter().with_min_len(4).map(score).collect();
@@ -88,7 +108,17 @@ pub fn solve(samples: &Samples) -> Solution {
 pub fn advantage(display: &Display, samples: &Samples, solution: &Solution) -> f32 {
     let grid = Grid::over(samples);
     let (solved, plain) = rayon::join(
-        || grid.structure_error(samples, &samples.shown(solution)[1]),
+        || {
+            let [_, mut seen] = samples.shown(solution);
+            for (seen, leak) in
+                seen.planes.iter_mut().zip(samples.leak.iter().flat_map(|leak| &leak.planes))
+            {
+                display.curves.proposal.decode_all(seen);
+                seen.combine([leak], |light, [leak]| (light + leak).max(0.0));
+                display.curves.proposal.encode_all(seen);
+            }
+            grid.structure_error(samples, &seen)
+        },
         || grid.structure_error(samples, &display.plain(&samples.scene, &samples.proposal)),
     );
     1.0 - ramp(solved / (plain + VISIBLE[0]), 0.9, 1.0)
@@ -192,6 +222,11 @@ fn soft_minimum<S: Simd>(simd: S, scores: &Scores, offsets: [f32; LEVELS]) -> [f
     [gains.reduce_sum(), offsets.reduce_sum()].map(|sum| sum / total.reduce_sum())
 }
 
+fn mean_square(plane: &Plane, cell: Rect) -> f32 {
+    let values = cell.rows().flat_map(|y| &plane.row(y)[cell.columns()]);
+    values.map(|value| value * value).sum::<f32>() / cell.area() as f32
+}
+
 /// A cell's scores, times its share of the `total` weight.
 #[inline(always)]
 fn score_cell<S: Simd>(
@@ -199,6 +234,7 @@ fn score_cell<S: Simd>(
     samples: &Samples,
     cell: Rect,
     offsets: [f32; LEVELS],
+    steepness: Steepness,
     total: f32,
 ) -> Scores {
     let (zero, offsets) = (f32x16::splat(simd, 0.0), f32x16::load_array(simd, offsets));
@@ -246,13 +282,17 @@ fn score_cell<S: Simd>(
         }
         let (share, mean) = (count.recip(), wanted_sum / count);
         let variance = (wanted_squares * share - mean * mean).max(0.0);
+        let leak =
+            samples.leak.as_ref().map_or(0.0, |leak| mean_square(&leak.planes[channel], cell));
         for (score, sums) in scores.iter_mut().zip(&sums) {
             let shift = sums[0] * share;
-            let ghost = (sums[1] * share - shift * shift).max(0.0);
+            let seen = shift + mean;
+            // Light that leaks shows less on a brighter picture.
+            let slope = seen.mul_add(steepness.rise, steepness.at_black).max(steepness.least);
+            let ghost = (sums[1] * share - shift * shift).max(0.0) + (slope * slope).recip() * leak;
             let covariance = sums[2] * share - shift * mean;
             // One minus SSIM's contrast and structure terms: ghosting and lost contrast alike.
             let structure = ghost / ((ghost + covariance * 2.0 + 2.0 * variance).max(0.0) + FAINT);
-            let seen = shift + mean;
             let brightness = shift * shift / seen.mul_add(seen, mean * mean + 0.01);
             *score += structure + brightness * PRICE_OF_LIFT[0] + shift * shift * PRICE_OF_LIFT[1];
         }

@@ -15,7 +15,10 @@ const BUDGET: f32 = 128.0 * 72.0;
 const NOTICEABLE: f32 = 0.5 / 255.0;
 
 pub struct Samples {
+    /// With all of its detail.
     pub(super) scene: Picture,
+    /// The light at the eye of the detail that is not cancelled, if there is any.
+    pub(super) leak: Option<Picture>,
     pub(super) reach: Reach,
     pub(super) proposal: Picture,
     /// The proposal's alpha, where the scene is known.
@@ -63,8 +66,11 @@ impl Samples {
         let mut weights = Plane::filled(width, height, 1.0);
         let outs = scene.rows_mut().zip(proposal.rows_mut()).zip(weights.chunks_mut(width));
         let rows: Vec<_> = spread_rows(item, height).zip(outs).collect();
-        rows.into_par_iter().enumerate().with_min_len(8).for_each(
-            |(y, (row, ((scene, proposal), weights)))| {
+        let places: Vec<_> = rows
+            .into_par_iter()
+            .enumerate()
+            .with_min_len(8)
+            .map(|(y, (row, ((scene, proposal), weights)))| {
                 let (scene_row, known) = scene_source.read(row);
                 let (proposal_row, alpha) = proposal_source.read(row);
                 let alpha =
@@ -85,10 +91,21 @@ impl Samples {
                 {
                     out.iter_mut().zip(&places).for_each(|(out, &at)| *out = source[at]);
                 }
-            },
-        );
+                places
+            })
+            .collect();
+        let reach = display.reach(&scene);
+        let leak = scene_source.with_detail(item.x, item.y).map(|_| {
+            let rows: Vec<_> = spread_rows(item, height).collect();
+            let detailed = Picture::from_fn(width, height, |x, y| {
+                let place = scene_source.with_detail(item.x + places[y][x], rows[y].y);
+                place.unwrap_or_default()
+            });
+            display.leak(&std::mem::replace(&mut scene, detailed), &scene)
+        });
         Self {
-            reach: display.reach(&scene),
+            reach,
+            leak,
             scene,
             proposal,
             spacing,

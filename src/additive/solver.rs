@@ -125,7 +125,7 @@ impl Objective {
                 (affine::solve(&histograms, constraint_weight), picture)
             }
             Self::Perceptual => {
-                let solution = perceptual::solve(samples);
+                let solution = perceptual::solve(display, samples);
                 let advantage = perceptual::advantage(display, samples, &solution);
                 (solution, picture * advantage)
             }

@@ -16,6 +16,11 @@ pub trait Source: Sync {
     fn read_alpha(&self, area: Rect) -> Option<Plane> {
         self.read(area).1
     }
+
+    /// For a scene that has lost the detail that cannot be cancelled: one pixel with that detail.
+    fn with_detail(&self, _x: usize, _y: usize) -> Option<[f32; 3]> {
+        None
+    }
 }
 
 /// The mean of each channel as light, unless nothing shows in `frame`.

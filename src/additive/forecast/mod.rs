@@ -5,12 +5,14 @@ mod flow;
 mod motion;
 mod texture;
 
+use std::sync::Arc;
+
 use self::flow::Flow;
 use self::motion::Motion;
 use self::texture::{Blurred, RUN, Texture};
 use super::source::Source;
 use crate::maths::simd::*;
-use crate::maths::{at_most, lerp};
+use crate::maths::{at_least, at_most, lerp};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Plane, Rect};
 
@@ -25,7 +27,7 @@ type Mapping = [[f32; 3]; 3];
 #[derive(Default)]
 pub struct Camera {
     /// Its light and its alpha.
-    frame: Option<(Picture, Option<Plane>)>,
+    frame: Option<(Arc<Picture>, Option<Plane>)>,
     motion: Motion,
 }
 
@@ -46,7 +48,8 @@ pub struct Outlook {
 
 pub struct Forecast {
     expected: Texture,
-    /// For a preview, unless it is the same.
+    /// The camera's own light, unless that is the same, and its texture for a preview.
+    detailed: Option<Arc<Picture>>,
     sharp: Option<Texture>,
     /// What stands in where the motion brings something new into view, and the pixels of the camera
     /// over which it takes over.
@@ -75,7 +78,7 @@ impl Camera {
             self.motion.observe(&picture.luma(), time);
         }
         picture.in_runs(&|run| run.decode(curve));
-        self.frame = Some((picture, alpha.filter(|alpha| alpha.range().0 < 0.999)));
+        self.frame = Some((picture.into(), alpha.filter(|alpha| alpha.range().0 < 0.999)));
     }
 
     /// Whether time would change a forecast.
@@ -111,6 +114,7 @@ impl Camera {
         let is_seen = |[x, y]: [f32; 2]| inset(project(&mapping, x, y), size) > 0.0;
         Forecast {
             expected: texture(expected),
+            detailed: (!is_sharp).then(|| light.clone()),
             sharp: (outlook.with_preview && !is_sharp).then(|| texture(blurred(least))),
             broad: broad.map(|(broad, detail)| (texture(broad), detail)),
             flow: prediction.flow,
@@ -140,6 +144,21 @@ fn scale_at(mapping: &Mapping, x: f32, y: f32) -> f32 {
     if depth > 0.0 && area.is_normal() { area.abs().sqrt() } else { 1.0 }
 }
 
+/// Where the light that `flow` brings to a place in a picture of this size comes from.
+#[inline(always)]
+fn moved(flow: Flow, [u, v]: [f32; 2], size: [f32; 2]) -> [f32; 2] {
+    let radius = 0.5 * size[0].max(size[1]);
+    let [du, dv] =
+        flow.at([(u - 0.5 * size[0]) * radius.recip(), (v - 0.5 * size[1]) * radius.recip()]);
+    [u - du * radius, v - dv * radius]
+}
+
+/// The two of `len` pixels around a place, and the share of the second.
+fn around(place: f32, len: f32) -> [f32; 3] {
+    let place = at_most(at_least(place - 0.5, 0.0), len - 1.0);
+    [place.floor(), place.ceil(), place.fract()]
+}
+
 /// How far a place is inside a picture of this size.
 #[inline(always)]
 fn inset([x, y]: [f32; 2], size: [f32; 2]) -> f32 {
@@ -151,6 +170,7 @@ impl Forecast {
     pub fn nothing() -> Self {
         Self {
             expected: Texture::new(&Picture::filled(1, 1, 0.0), None, 1),
+            detailed: None,
             sharp: None,
             broad: None,
             flow: Flow::default(),
@@ -187,7 +207,7 @@ impl Forecast {
         known: &mut [f32],
     ) {
         let Self { flow, mapping, size, opacity, .. } = *self;
-        let (radius, y) = (0.5 * size[0].max(size[1]), run.y as f32 + 0.5);
+        let y = run.y as f32 + 0.5;
         let (mut places, mut texels) = ([[0.0; RUN]; 2], [[0.0; 4]; RUN]);
         for start in (0..run.width).step_by(RUN) {
             let columns = start..run.width.min(start + RUN);
@@ -197,11 +217,7 @@ impl Forecast {
                 xs.iter_mut().zip(ys).zip(&mut *known).zip(0..RUN as i32)
             {
                 let [u, v] = project(&mapping, left + x as f32, y);
-                let [du, dv] = flow.at([
-                    (u - 0.5 * size[0]) * radius.recip(),
-                    (v - 0.5 * size[1]) * radius.recip(),
-                ]);
-                (*across, *down) = (u - du * radius, v - dv * radius);
+                [*across, *down] = moved(flow, [u, v], size);
                 *known = if inset([u, v], size) > 0.0 { opacity } else { 0.0 };
                 any_outside |= inset([*across, *down], size) < 0.0;
             }
@@ -233,5 +249,19 @@ impl Source for Forecast {
             self.read_expected(run, light.row_mut(y), known.row_mut(y));
         }
         (light, self.has_holes.then_some(known))
+    }
+
+    fn with_detail(&self, x: usize, y: usize) -> Option<[f32; 3]> {
+        let light = self.detailed.as_ref()?;
+        let [u, v] =
+            moved(self.flow, project(&self.mapping, x as f32 + 0.5, y as f32 + 0.5), self.size);
+        let ([left, right, across], [top, bottom, down]) =
+            (around(u, self.size[0]), around(v, self.size[1]));
+        Some(light.planes.each_ref().map(|plane| {
+            let rows = [top, bottom].map(|y| plane.row(y as usize));
+            let [above, below] =
+                rows.map(|row| lerp(row[left as usize], row[right as usize], across));
+            lerp(above, below, down)
+        }))
     }
 }

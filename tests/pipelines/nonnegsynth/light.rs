@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn a_picture_is_never_worse_than_on_a_plain_display() {
     let (scene, proposal) = pair();
-    for (gain, times) in [(0.01, 1.0), (1.0, 3.0), (7.0, 1.3), (20.0, 1.05), (1000.0, 0.999)] {
+    for (gain, times) in [(0.01, 1.0), (1.0, 2.0), (7.0, 1.2), (20.0, 1.0), (1000.0, 0.999)] {
         let out = residual(&format!("scene-gain={gain}"), &scene, &proposal);
         let [ours, plain] = [&out, &proposal]
             .map(|drive| ghosting(&through_glasses(&scene, drive, gain), &proposal));

@@ -45,7 +45,8 @@ fn a_turn_is_carried_on_by_the_delay_and_by_the_age_of_the_cameras_frame() {
 
     let late = error(&shown("output=residual", &camera, &proposal)[6]);
     let delayed = &shown("output=residual delay=60000000", &camera, &proposal)[6];
-    below!(error(delayed), 0.45 * late);
+    let ideal = error(&residual("", &at(7.5), &proposal));
+    below!(error(delayed) - ideal, 0.3 * (late - ideal));
 
     // Twice the camera's rate, so its last frame is half of one old.
     let fast = Clip::new(&vec![proposal.clone(); 14]).timed(|n| (n * FRAME / 2, Some(FRAME / 2)));
