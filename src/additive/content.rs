@@ -2,7 +2,7 @@
 
 use super::source::{Source, spread_rows};
 use crate::maths::ramp;
-use crate::picture::Rect;
+use crate::picture::{Cutout, Rect};
 
 /// Samples across an item, and down it.
 const GRID: (usize, usize) = (48, 16);
@@ -50,13 +50,10 @@ impl Size {
 
 /// 1 for a photograph or a video, and 0 for text, icons and panels.
 pub(super) fn picture_share(item: &dyn Source, area: Rect, size: Size) -> f32 {
-    if size.is_thin() {
-        return 0.0;
-    }
     let step = (area.width / GRID.0).max(1);
     let [mut all, mut smooth, mut textured, mut backdrop] = [0.0_f32; 4];
     for row in spread_rows(area, GRID.1) {
-        let (colour, alpha) = item.read(row);
+        let Cutout { colour, alpha } = item.read(row);
         for x in (step..row.width.saturating_sub(step)).step_by(step) {
             let places = [x - step, x, x + step];
             let weight =

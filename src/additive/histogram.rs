@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::Display;
 use super::display::Reach;
+use super::samples::read_both;
 use super::source::Source;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Rect};
@@ -97,19 +98,14 @@ impl Points {
 
 impl Histogram {
     /// Of each channel, over every covered pixel of `area`. There must be one.
-    pub fn of(
-        display: &Display,
-        scene: &dyn Source,
-        proposal: &dyn Source,
-        area: Rect,
-    ) -> [Self; 3] {
+    pub fn of(display: &Display, sources: [&dyn Source; 2], area: Rect) -> [Self; 3] {
         let curves = display.curves;
         let is_light = curves.scene == Transfer::Linear && curves.proposal != Transfer::Linear;
         let sums_of = |job: Rect| {
             let mut sums = [(); 3].map(|()| Sums::new());
             for band in job.tiles(job.width, 4) {
-                let ((scene, known), (proposal, alpha)) = (scene.read(band), proposal.read(band));
-                let weights = super::samples::weights(band, alpha, known);
+                let (scene, proposal) = read_both(sources, band);
+                let (weights, proposal) = (proposal.matte(), proposal.colour);
                 for (channel, sums) in sums.iter_mut().enumerate() {
                     sums.add(
                         [&proposal.planes[channel], &scene.planes[channel], &weights],

@@ -11,7 +11,7 @@ use super::content::Size;
 use super::source::Source;
 use super::spans::{BAND, Blob, Rows};
 use crate::picture::transfer::Transfer;
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Cutout, Plane, Rect};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shape {
@@ -104,9 +104,10 @@ impl Layout {
             let Some(area) = runs.iter().map(|(run, _)| *run).reduce(Rect::union) else {
                 return Vec::new();
             };
-            let (Picture { planes: [mut shown, g, b] }, alpha) = proposal.read(area);
-            let alpha = alpha.unwrap_or_else(|| Plane::filled(area.width, area.height, 1.0));
-            shown.combine([&g, &b, &alpha], |r, [g, b, alpha]| r.max(g).max(b) * alpha);
+            let cutout = proposal.read(area);
+            let (mut shown, alpha) =
+                (cutout.colour.reduced(|[r, g, b]| r.max(g).max(b)), cutout.matte());
+            shown.combine([&alpha], |strongest, [alpha]| strongest * alpha);
             let highest = |plane: &Plane, run: Rect| {
                 plane.row(run.y)[run.columns()].iter().copied().fold(0.0, f32::max)
             };
@@ -129,8 +130,8 @@ impl Layout {
 }
 
 impl Source for Isolated<'_> {
-    fn read(&self, area: Rect) -> (Picture, Option<Plane>) {
-        let (colour, mut alpha) = self.proposal.read(area);
+    fn read(&self, area: Rect) -> Cutout {
+        let Cutout { colour, mut alpha } = self.proposal.read(area);
         for row in area.tiles(area.width, 1) {
             for (run, shape) in self.layout.spans(row) {
                 if self.layout.shapes[shape].item != self.item {
@@ -142,6 +143,6 @@ impl Source for Isolated<'_> {
                 }
             }
         }
-        (colour, alpha)
+        Cutout { colour, alpha }
     }
 }

@@ -7,7 +7,7 @@ use super::display::Reach;
 use super::solution::Solution;
 use super::source::{Source, spread_rows};
 use crate::maths::{at_least, at_most};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// Pixels sampled from an item that fills the frame.
 const BUDGET: f32 = 128.0 * 72.0;
@@ -39,21 +39,17 @@ pub struct Fit {
     pub out_of_reach: f32,
 }
 
-/// How much each pixel of `area` counts, from the proposal's alpha and the scene's.
-pub(super) fn weights(area: Rect, alpha: Option<Plane>, known: Option<Plane>) -> Plane {
-    let product = |mut alpha: Plane, known: Plane| {
-        alpha.combine([&known], |alpha, [known]| alpha * known);
-        alpha
-    };
-    let weights = alpha.into_iter().chain(known).reduce(product);
-    weights.unwrap_or_else(|| Plane::filled(area.width, area.height, 1.0))
+/// The scene's colours in `area`, and the proposal where the scene is known.
+pub(super) fn read_both([scene, proposal]: [&dyn Source; 2], area: Rect) -> (Picture, Cutout) {
+    let (scene, proposal) = (scene.read(area), proposal.read(area));
+    (scene.colour, scene.alpha.into_iter().fold(proposal, Cutout::masked))
 }
 
 impl Samples {
     /// How densely `item` is sampled depends on no other item.
     pub(super) fn gather(
         display: &Display,
-        [scene_source, proposal_source]: [&dyn Source; 2],
+        sources @ [scene_source, _]: [&dyn Source; 2],
         item: Rect,
         frame: Rect,
     ) -> Self {
@@ -71,10 +67,7 @@ impl Samples {
             .enumerate()
             .with_min_len(8)
             .map(|(y, (row, ((scene, proposal), weights)))| {
-                let (scene_row, known) = scene_source.read(row);
-                let (proposal_row, alpha) = proposal_source.read(row);
-                let alpha =
-                    (alpha.is_some() || known.is_some()).then(|| self::weights(row, alpha, known));
+                let (scene_row, Cutout { colour: proposal_row, alpha }) = read_both(sources, row);
                 let place = |(x, run): (usize, &[usize])| {
                     // Staggered, so that stripes cannot hide between samples.
                     let at = run[0] + (3 * x + 5 * y) % 16 * (run[1] - run[0]) / 16;

@@ -72,7 +72,7 @@ impl Default for Room {
 type Rows<'a> = [&'a mut [f32]; 3];
 
 /// A run of the proposal.
-pub struct Cutout<'a> {
+pub struct Strip<'a> {
     pub run: Rect,
     /// Shading leaves them spoilt.
     pub colours: Rows<'a>,
@@ -116,17 +116,17 @@ impl Shader<'_> {
     }
 
     /// Replaces `pixels`, which lie at `run`, by the view. Outside `proposal` the display is dark.
-    pub fn shade(&self, run: Rect, mut pixels: Rows, proposal: Option<Cutout>, room: &mut Room) {
+    pub fn shade(&self, run: Rect, mut pixels: Rows, proposal: Option<Strip>, room: &mut Room) {
         let pieces = |columns| Rect::spanning(columns, run.rows()).tiles(RUN, 1);
         let lit = proposal.as_ref().map_or(run.x..run.x, |proposal| proposal.run.columns());
         for piece in pieces(run.x..lit.start).chain(pieces(lit.end..run.right())) {
             self.shade_dark(piece, part(&mut pixels, run, piece), room);
         }
-        let Some(Cutout { run: lit, mut colours, alpha, glow }) = proposal else { return };
+        let Some(Strip { run: lit, mut colours, alpha, glow }) = proposal else { return };
         let middle = self.first_solved.clamp(lit.x, lit.right());
         for piece in pieces(lit.x..middle).chain(pieces(middle..lit.right())) {
             let columns = || piece.within(lit).columns();
-            let proposal = Cutout {
+            let proposal = Strip {
                 run: piece,
                 colours: part(&mut colours, lit, piece),
                 alpha: alpha.map(|alpha| &alpha[columns()]),
@@ -168,8 +168,8 @@ impl Shader<'_> {
         }
     }
 
-    fn shade_lit(&self, mut pixels: Rows, proposal: Cutout, room: &mut Room) {
-        let Cutout { run, colours: mut proposal, mut alpha, glow } = proposal;
+    fn shade_lit(&self, mut pixels: Rows, proposal: Strip, room: &mut Room) {
+        let Strip { run, colours: mut proposal, mut alpha, glow } = proposal;
         let (display, len) = (self.display, run.width);
         let spans =
             || self.layout.spans(run).map(|(span, shape)| (span, self.layout.shapes[shape]));

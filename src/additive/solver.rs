@@ -12,7 +12,6 @@ use super::solution::Solution;
 use super::source::Source;
 use super::{Display, affine, perceptual};
 use crate::maths::lerp;
-use crate::picture::Rect;
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::regions::Tracks;
 use crate::picture::transfer::Transfer;
@@ -37,11 +36,18 @@ pub struct Solver {
     last: Option<(Discriminant<Objective>, Transfer)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Memory {
     proposal: CutDetector,
-    /// The last solution, its picture share, and the white that it was for.
-    last: Option<(Solution, f32, f32)>,
+    last: Option<Last>,
+}
+
+/// What was [`Solved`] in the frame before, and the white that it was for.
+#[derive(Clone)]
+struct Last {
+    solution: Solution,
+    picture: f32,
+    white: f32,
 }
 
 pub struct Solved {
@@ -54,6 +60,21 @@ pub struct Solved {
 impl Solved {
     pub fn fit(&self) -> Fit {
         self.samples.fit(&self.solution)
+    }
+
+    fn smooth(&mut self, mut last: Last, display: &Display, weight: f32) {
+        if last.white != display.white {
+            last.solution.adapt(last.white, display);
+        }
+        // A graphic has no solution to take a share of.
+        match (last.picture > 0.0, self.picture > 0.0) {
+            (true, true) => self.solution.fade_to(&last.solution, weight),
+            (true, false) => self.solution = last.solution,
+            (false, _) => {}
+        }
+        if (last.picture - self.picture).abs() > SETTLED {
+            self.picture = lerp(self.picture, last.picture, weight);
+        }
     }
 }
 
@@ -70,37 +91,41 @@ impl Solver {
         if self.last.replace((discriminant(&objective), display.curves.proposal)) != self.last {
             self.items = Tracks::default();
         }
-        let solve = |(item, (_, memory)): (usize, &mut (Rect, Memory))| {
+        // Thin things need no memory, and a box around them may hold a picture that does.
+        let thick = layout.items.iter().filter(|item| !item.size.is_thin());
+        let areas: Vec<_> = thick.map(|item| item.area).collect();
+        let mut memories =
+            self.items.follow(&areas, |_| false).iter_mut().map(|(_, memory)| memory);
+        let memories: Vec<_> = layout
+            .items
+            .iter()
+            .map(|item| (!item.size.is_thin()).then(|| memories.next())?)
+            .collect();
+
+        let solve = |(item, memory): (usize, Option<&mut Memory>)| {
             let sources: [&dyn Source; 2] = [scene, &Isolated { layout, item, proposal }];
             let item = &layout.items[item];
             let samples = Samples::gather(display, sources, item.area, layout.frame);
-            let ((mut solution, mut picture), change) = rayon::join(
+            let Some(memory) = memory else {
+                return Solved { solution: Solution::default(), picture: 0.0, samples };
+            };
+            let ((solution, picture), change) = rayon::join(
                 || objective.solve(display, sources, item, &samples),
                 || memory.proposal.observe(&samples.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
             );
-            let last = memory.last.take().filter(|_| change == Change::None);
-            if let Some((mut before, share, white)) = last {
-                if white != display.white {
-                    before.adapt(white, display);
-                }
-                // A graphic's solution is none, so it is no guide.
-                match (share > 0.0, picture > 0.0) {
-                    (true, true) => solution.fade_to(&before, smoothing),
-                    (true, false) => solution = before,
-                    (false, _) => {}
-                }
-                if (share - picture).abs() > SETTLED {
-                    picture = lerp(picture, share, smoothing);
-                }
+            let mut solved = Solved { solution, picture, samples };
+            if let Some(last) = memory.last.take().filter(|_| change == Change::None) {
+                solved.smooth(last, display, smoothing);
             }
-            if picture == 0.0 {
-                solution = Solution::default();
+            if solved.picture == 0.0 {
+                solved.solution = Solution::default();
             }
-            memory.last = Some((solution.clone(), picture, display.white));
-            Solved { solution, picture, samples }
+            let Solved { solution, picture, .. } = &solved;
+            memory.last =
+                Some(Last { solution: solution.clone(), picture: *picture, white: display.white });
+            solved
         };
-        let areas: Vec<_> = layout.items.iter().map(|item| item.area).collect();
-        self.items.follow(&areas, |_| false).par_iter_mut().enumerate().map(solve).collect()
+        memories.into_par_iter().enumerate().map(solve).collect()
     }
 }
 
@@ -109,7 +134,7 @@ impl Objective {
     fn solve(
         self,
         display: &Display,
-        [scene, proposal]: [&dyn Source; 2],
+        sources @ [_, proposal]: [&dyn Source; 2],
         item: &Item,
         samples: &Samples,
     ) -> (Solution, f32) {
@@ -121,7 +146,7 @@ impl Objective {
             _ if picture == 0.0 || samples.is_empty() => (Solution::default(), picture),
             Self::Clip => (Solution::default(), picture),
             Self::Affine { constraint_weight } => {
-                let histograms = Histogram::of(display, scene, proposal, item.area);
+                let histograms = Histogram::of(display, sources, item.area);
                 (affine::solve(&histograms, constraint_weight), picture)
             }
             Self::Perceptual => {

@@ -3,18 +3,17 @@
 use rayon::prelude::*;
 
 use crate::picture::transfer::Transfer;
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Cutout, Plane, Rect};
 
 /// Rows that stand for a frame in its mean.
 const ROWS: usize = 128;
 
 /// A picture as it lies on the frame.
 pub trait Source: Sync {
-    /// Its colours, and its alpha unless that is 1 all over `area`.
-    fn read(&self, area: Rect) -> (Picture, Option<Plane>);
+    fn read(&self, area: Rect) -> Cutout;
 
     fn read_alpha(&self, area: Rect) -> Option<Plane> {
-        self.read(area).1
+        self.read(area).alpha
     }
 
     /// For a scene that has lost the detail that cannot be cancelled: one pixel with that detail.
@@ -26,8 +25,8 @@ pub trait Source: Sync {
 /// The mean of each channel as light, unless nothing shows in `frame`.
 pub fn mean_light(source: &dyn Source, frame: Rect, transfer: Transfer) -> Option<[f32; 3]> {
     let sums_of = |row: Rect| {
-        let (mut colour, alpha) = source.read(row);
-        let alpha = alpha.unwrap_or_else(|| Plane::filled(row.width, 1, 1.0));
+        let row = source.read(row);
+        let (alpha, mut colour) = (row.matte(), row.colour);
         let sums = colour.planes.each_mut().map(|plane| {
             transfer.decode_all(plane);
             Plane::sum_of([plane, &alpha], |[light, alpha]| light * alpha) as f32

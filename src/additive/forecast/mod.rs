@@ -14,7 +14,7 @@ use super::source::Source;
 use crate::maths::simd::*;
 use crate::maths::{at_least, at_most, lerp};
 use crate::picture::transfer::Transfer;
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// The blur for each pixel of misalignment. The best guess at a picture that is off by some
 /// distance is its mean around a circle of that radius, which has this standard deviation.
@@ -66,7 +66,7 @@ impl Camera {
     /// Takes a new frame. Its motion is measured if it has a `time`, in seconds.
     pub fn observe(
         &mut self,
-        (mut picture, alpha): (Picture, Option<Plane>),
+        Cutout { colour: mut picture, alpha }: Cutout,
         curve: Transfer,
         time: Option<f64>,
     ) {
@@ -242,13 +242,13 @@ impl Forecast {
 }
 
 impl Source for Forecast {
-    fn read(&self, area: Rect) -> (Picture, Option<Plane>) {
+    fn read(&self, area: Rect) -> Cutout {
         let mut light = Picture::scratch(area.width, area.height);
         let mut known = Plane::scratch(area.width, area.height);
         for (y, run) in area.tiles(area.width, 1).enumerate() {
             self.read_expected(run, light.row_mut(y), known.row_mut(y));
         }
-        (light, self.has_holes.then_some(known))
+        Cutout { colour: light, alpha: self.has_holes.then_some(known) }
     }
 
     fn with_detail(&self, x: usize, y: usize) -> Option<[f32; 3]> {

@@ -7,8 +7,8 @@ use crate::elements::device::Device;
 use crate::nn::EngineError;
 use crate::picture::regions::disjoint;
 use crate::picture::transfer::Transfer;
-use crate::picture::{Picture, Plane, Rect};
-use crate::video::{Coverage, Cutout, Frame, FrameMut, Layer};
+use crate::picture::{Cutout, Plane, Rect};
+use crate::video::{Coverage, Frame, FrameMut, Layer};
 
 pub struct Proposal<'a> {
     origin: Origin<'a>,
@@ -22,7 +22,7 @@ pub struct Proposal<'a> {
 enum Origin<'a> {
     Linked(Box<Layer<'a>>),
     #[cfg(feature = "torch")]
-    Generated(Picture),
+    Generated(crate::picture::Picture),
 }
 
 impl<'a> Proposal<'a> {
@@ -58,14 +58,11 @@ impl<'a> Proposal<'a> {
 }
 
 impl Source for Proposal<'_> {
-    fn read(&self, area: Rect) -> (Picture, Option<Plane>) {
+    fn read(&self, area: Rect) -> Cutout {
         match &self.origin {
-            Origin::Linked(layer) => {
-                let Cutout { colour, alpha } = layer.read(area);
-                (colour, alpha)
-            }
+            Origin::Linked(layer) => layer.read(area),
             #[cfg(feature = "torch")]
-            Origin::Generated(picture) => (picture.crop(area), None),
+            Origin::Generated(picture) => Cutout::opaque(picture.crop(area)),
         }
     }
 

@@ -5,8 +5,8 @@ use crate::additive::{Camera, Forecast, Outlook, Source, View};
 use crate::elements::paired::{Inputs, Side};
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::transfer::Transfer;
-use crate::picture::{Picture, Plane, Rect};
-use crate::video::{Cutout, Field, FrameMut, Layer};
+use crate::picture::{Cutout, Picture, Rect};
+use crate::video::{Field, FrameMut, Layer};
 
 /// A step in `scene-gain` of more than this share goes with a step in the camera's exposure.
 const EXPOSURE_STEP: f64 = 0.1;
@@ -23,8 +23,8 @@ pub struct Scene {
 }
 
 impl Source for FrameMut<'_> {
-    fn read(&self, area: Rect) -> (Picture, Option<Plane>) {
-        (FrameMut::read(self, area), None)
+    fn read(&self, area: Rect) -> Cutout {
+        Cutout::opaque(FrameMut::read(self, area))
     }
 }
 
@@ -38,7 +38,7 @@ impl Scene {
         } else {
             let time = (settings.delay > 0).then(|| seconds(inputs.running_time));
             let curve = settings.curve(inputs.format.space.transfer);
-            self.camera.observe((frame.read(frame.bounds), None), curve, time);
+            self.camera.observe(Cutout::opaque(frame.read(frame.bounds)), curve, time);
             let outlook = outlook(frame.bounds, IDENTITY, settings);
             self.forecast = Some((self.camera.forecast(&outlook), None));
         }
@@ -63,9 +63,8 @@ impl Scene {
         if self.held.replace((*serial, curve)) != self.held {
             let thumbnail = source.view(Field::Whole).thumbnail(THUMBNAIL.0, THUMBNAIL.1);
             cut = self.has_cut(&thumbnail, settings.scene_gain);
-            let Cutout { colour, alpha } = layer.read(layer.bounds());
             self.camera.observe(
-                (colour, alpha),
+                layer.read(layer.bounds()),
                 curve,
                 Some(seconds(inputs.running_time - side.age)),
             );

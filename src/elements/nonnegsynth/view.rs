@@ -1,8 +1,8 @@
 //! Hands the frame and the proposal to the shader, a row at a time.
 
 use super::proposal::Proposal;
-use crate::additive::{Cutout, Room, Shader, Source};
-use crate::picture::{Picture, Plane, Rect};
+use crate::additive::{Room, Shader, Source, Strip};
+use crate::picture::{Cutout, Picture, Plane, Rect};
 use crate::video::{Frame, FrameMut, RUN};
 
 /// With `opaque`, any alpha of the frame is made full.
@@ -22,7 +22,7 @@ pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, 
         let mut wanted = proposal.and_then(|proposal| Wanted::new(proposal, shader, band.bounds));
         let mut room = Room::default();
         band.map_runs(shader.reads_the_frame(), |run, pixels| {
-            let proposal = wanted.as_mut().and_then(|wanted| wanted.cutout(shader, run));
+            let proposal = wanted.as_mut().and_then(|wanted| wanted.strip(shader, run));
             shader.shade(run, pixels, proposal, &mut room);
         });
         if opaque && band.has_alpha() {
@@ -47,17 +47,17 @@ impl<'a> Wanted<'a> {
         }
         let parts = proposal.parts.iter().map(|part| part.intersection(band));
         let area = parts.filter(|part| !part.is_empty()).reduce(Rect::union)?;
-        let (colours, alpha) = proposal.read(area);
+        let Cutout { colour: colours, alpha } = proposal.read(area);
         let glow = proposal.glowing().and_then(|layer| layer.read_glow(area));
         Some(Self::Placed { area, colours, alpha, glow })
     }
 
     /// The part of `run`, which is one row, that is lit.
-    fn cutout(&mut self, shader: &Shader, run: Rect) -> Option<Cutout<'_>> {
+    fn strip(&mut self, shader: &Shader, run: Rect) -> Option<Strip<'_>> {
         match self {
             Self::Unscaled(frame, room) => {
                 frame.read_row(run.y, run.x, part(room, run.within(run)));
-                Some(Cutout { run, colours: part(room, run.within(run)), alpha: None, glow: None })
+                Some(Strip { run, colours: part(room, run.within(run)), alpha: None, glow: None })
             }
             Self::Placed { area, colours, alpha, glow } => {
                 let run = match glow {
@@ -67,7 +67,7 @@ impl<'a> Wanted<'a> {
                 let own = run.within(*area);
                 let row = |plane| &Plane::row(plane, own.y)[own.columns()];
                 let glow = glow.as_ref().map(|glow| glow.planes.each_ref().map(row));
-                Some(Cutout {
+                Some(Strip {
                     run,
                     colours: part(colours, own),
                     alpha: alpha.as_ref().map(row),
