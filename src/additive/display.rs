@@ -169,13 +169,18 @@ impl Display {
         Reach { floor, ceiling }
     }
 
-    /// The light at the eye that the scene has over what was `expected`, under a middling drive.
-    pub(super) fn leak(&self, expected: &Picture, scene: &Picture) -> Picture {
+    /// The light at the eye that the scene has over what was `expected`, when aiming for `proposal`.
+    pub(super) fn leak(&self, expected: &Picture, scene: &Picture, proposal: &Picture) -> Picture {
         Picture::from_planes(|channel| {
-            let slope = self.floor[channel].slope + 0.5 * self.range[channel].slope;
-            let mut leak = scene.planes[channel].clone();
-            leak.combine([&expected.planes[channel]], |real, [expected]| slope * (real - expected));
-            leak
+            let (floor, range) = (self.floor[channel].slope, self.range[channel].slope);
+            let (expected, mut drive) =
+                (&expected.planes[channel], proposal.planes[channel].clone());
+            self.curves.proposal.decode_all(&mut drive);
+            self.drive(channel, expected, &mut drive);
+            drive.combine([&scene.planes[channel], expected], move |drive, [real, expected]| {
+                (floor + range * drive) * (real - expected)
+            });
+            drive
         })
     }
 

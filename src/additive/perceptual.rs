@@ -35,6 +35,8 @@ const PULL: f32 = 0.2;
 const SOFTNESS: f32 = 0.02;
 /// Variance below this does not count as detail, as in SSIM.
 const FAINT: f32 = 9e-4;
+/// The weight of the coarsest scale, as in MS-SSIM.
+const WHOLE: f32 = 0.13;
 /// A mean score that cannot be seen, and one that can.
 const VISIBLE: [f32; 2] = [2e-4, 2e-3];
 
@@ -158,13 +160,20 @@ impl Grid {
         pass(&pass(scores, self.width, 1), self.height, self.width)
     }
 
-    /// The mean over the cells of one minus SSIM's contrast and structure terms.
+    /// One minus SSIM's contrast and structure terms: mostly in the cells, and a little over the
+    /// whole, which sees what differs between them.
     fn structure_error(self, samples: &Samples, seen: &Picture) -> f32 {
+        let error_of = |[weight, moments @ ..]: [f32; 5]| {
+            let [a, aa, b, bb] = moments.map(|sum| sum / weight.max(f32::MIN_POSITIVE));
+            let (of_error, of_sum) = ((aa - a * a).max(0.0), (bb - b * b).max(0.0));
+            weight * of_error / (0.5 * (of_error + of_sum) + FAINT)
+        };
         let mut error = 0.0;
         // Down each column of a row of cells: the weight, and two moments each of the error and of
         // the sum. A cell's rows are too short to vectorise.
         let mut sums = [(); 5].map(|()| vec![0.0; self.samples.width]);
         for (seen, wanted) in seen.planes.iter().zip(&samples.proposal.planes) {
+            let mut whole = [0.0; 5];
             for y in 0..self.height {
                 sums.iter_mut().for_each(|sums| sums.fill(0.0));
                 for row in self.cell(0, y).rows() {
@@ -172,13 +181,13 @@ impl Grid {
                     dispatch!(level(), simd => add_moments(simd, rows, &mut sums));
                 }
                 for cell in (0..self.width).map(|x| self.cell(x, y)) {
-                    let [weight, moments @ ..] =
+                    let moments =
                         sums.each_ref().map(|sums| sums[cell.columns()].iter().sum::<f32>());
-                    let [a, aa, b, bb] = moments.map(|sum| sum / weight.max(f32::MIN_POSITIVE));
-                    let (of_error, of_sum) = ((aa - a * a).max(0.0), (bb - b * b).max(0.0));
-                    error += weight * of_error / (0.5 * (of_error + of_sum) + FAINT);
+                    whole = std::array::from_fn(|n| whole[n] + moments[n]);
+                    error += (1.0 - WHOLE) * error_of(moments);
                 }
             }
+            error += WHOLE * error_of(whole);
         }
         error / (3.0 * samples.weights.sum())
     }

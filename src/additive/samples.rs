@@ -94,7 +94,7 @@ impl Samples {
                 let place = scene_source.with_detail(item.x + places[y][x], rows[y].y);
                 place.unwrap_or_default()
             });
-            display.leak(&std::mem::replace(&mut scene, detailed), &scene)
+            display.leak(&std::mem::replace(&mut scene, detailed), &scene, &proposal)
         });
         Self {
             reach,

@@ -132,6 +132,7 @@ fn seeks_caps_changes_relinks_and_property_changes_lose_no_frame() {
     for (element, sides) in [
         ("smilestyle model=vgg-1", &["render", "mask", "style"][..]),
         ("nonnegsynth", &["proposal"]),
+        ("nonnegsynth delay=20000000", &["scene"]),
     ] {
         let mut rng = StdRng::seed_from_u64(11);
         let rig = Rig::launch(&format!(
