@@ -129,9 +129,12 @@ impl Display {
     /// Whether the combined view is the target, clamped between two fixed curves of the scene.
     pub(super) fn is_a_clamp(&self) -> bool {
         let Curves { scene, proposal, combined, .. } = self.curves;
-        [scene, proposal] == [combined; 2]
-            && (self.exposure() - 1.0).abs() < 1e-5
-            && self.range.iter().all(|range| range.slope == 0.0)
+        [scene, proposal] == [combined; 2] && (self.exposure() - 1.0).abs() < 1e-5 && self.adds()
+    }
+
+    /// Whether the display's light is added to the scene's, and not multiplied by it.
+    pub(super) fn adds(&self) -> bool {
+        self.range.iter().all(|range| range.slope == 0.0)
     }
 
     pub(super) fn is_tinted(&self) -> bool {

@@ -77,11 +77,13 @@ pub fn solve(display: &Display, samples: &Samples) -> Solution {
         / (LEVELS - 1 - NEGATIVE_LEVELS) as f32;
     let offsets = std::array::from_fn(|level| (level as f32 - NEGATIVE_LEVELS as f32) * step);
 
-    let steepness = Steepness::of(display.curves.proposal);
+    // On a wall the leak grows with the picture, so no offset can mask it.
+    let leak = samples.leak.as_ref().filter(|_| display.adds());
+    let leak = (leak, Steepness::of(display.curves.proposal));
     let (grid, total) = (Grid::over(samples), samples.weights.sum());
     let score = |index: usize| {
         let cell = grid.cell(index % grid.width, index / grid.width);
-        dispatch!(level(), simd => score_cell(simd, samples, cell, offsets, steepness, total))
+        dispatch!(level(), simd => score_cell(simd, samples, cell, offsets, leak, total))
     };
     let scores: Vec<_> =
         (0..grid.width * grid.height).into_par_iter().with_min_len(4).map(score).collect();
@@ -243,7 +245,7 @@ fn score_cell<S: Simd>(
     samples: &Samples,
     cell: Rect,
     offsets: [f32; LEVELS],
-    steepness: Steepness,
+    (leak, steepness): (Option<&Picture>, Steepness),
     total: f32,
 ) -> Scores {
     let (zero, offsets) = (f32x16::splat(simd, 0.0), f32x16::load_array(simd, offsets));
@@ -291,8 +293,7 @@ fn score_cell<S: Simd>(
         }
         let (share, mean) = (count.recip(), wanted_sum / count);
         let variance = (wanted_squares * share - mean * mean).max(0.0);
-        let leak =
-            samples.leak.as_ref().map_or(0.0, |leak| mean_square(&leak.planes[channel], cell));
+        let leak = leak.map_or(0.0, |leak| mean_square(&leak.planes[channel], cell));
         for (score, sums) in scores.iter_mut().zip(&sums) {
             let shift = sums[0] * share;
             let seen = shift + mean;
