@@ -13,7 +13,6 @@ use super::solution::Solution;
 use crate::maths::simd::*;
 use crate::maths::{quantile, ramp};
 use crate::picture::filter::gaussian;
-use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Plane, Rect};
 
 const GAINS: [f32; 8] = [1.1, 1.0, 0.86, 0.72, 0.58, 0.44, 0.3, 0.15];
@@ -51,21 +50,37 @@ struct Grid {
     samples: Rect,
 }
 
-/// The light in a step of code value, as a straight line in the code value.
+/// The scene's detail that is not cancelled. It shows less on a brighter picture.
 #[derive(Clone, Copy)]
-struct Steepness {
-    at_black: f32,
-    rise: f32,
-    least: f32,
+struct Leak {
+    /// Of its light, in each channel. It is the whole item's, or a lone edge would get a halo.
+    variance: [f32; 3],
+    /// The light in a step of code value, at a quarter of white and at three quarters.
+    slopes: [f32; 2],
 }
 
-impl Steepness {
-    fn of(curve: Transfer) -> Self {
+impl Leak {
+    fn of(display: &Display, samples: &Samples, total: f32) -> Self {
+        // On a wall it grows with the picture, so no offset can mask it.
+        let leak = samples.leak.as_ref().filter(|_| display.adds());
+        let variance = |plane| {
+            Plane::sum_of([plane, &samples.weights], |[leak, weight]| leak * leak * weight) as f32
+                / total
+        };
         let mut light = [0.0, 0.5, 1.0];
-        curve.decode_all(&mut light);
-        // At a quarter and at three quarters.
-        let [low, high] = [2.0 * (light[1] - light[0]), 2.0 * (light[2] - light[1])];
-        Self { at_black: 1.5 * low - 0.5 * high, rise: 2.0 * (high - low), least: 0.5 * low }
+        display.curves.proposal.decode_all(&mut light);
+        Self {
+            variance: leak.map_or([0.0; 3], |leak| leak.planes.each_ref().map(variance)),
+            slopes: [2.0 * (light[1] - light[0]), 2.0 * (light[2] - light[1])],
+        }
+    }
+
+    /// Its variance in code values, on a picture whose own are `seen`.
+    #[inline(always)]
+    fn on<S: Simd>(self, channel: usize, seen: f32x16<S>) -> f32x16<S> {
+        let [low, high] = self.slopes;
+        let slope = (seen - 0.25).mul_add(2.0 * (high - low), low).max(0.5 * low);
+        (slope * slope).recip() * self.variance[channel]
     }
 }
 
@@ -77,10 +92,8 @@ pub fn solve(display: &Display, samples: &Samples) -> Solution {
         / (LEVELS - 1 - NEGATIVE_LEVELS) as f32;
     let offsets = std::array::from_fn(|level| (level as f32 - NEGATIVE_LEVELS as f32) * step);
 
-    // On a wall the leak grows with the picture, so no offset can mask it.
-    let leak = samples.leak.as_ref().filter(|_| display.adds());
-    let leak = (leak, Steepness::of(display.curves.proposal));
     let (grid, total) = (Grid::over(samples), samples.weights.sum());
+    let leak = Leak::of(display, samples, total);
     let score = |index: usize| {
         let cell = grid.cell(index % grid.width, index / grid.width);
         dispatch!(level(), simd => score_cell(simd, samples, cell, offsets, leak, total))
@@ -162,8 +175,8 @@ impl Grid {
         pass(&pass(scores, self.width, 1), self.height, self.width)
     }
 
-    /// One minus SSIM's contrast and structure terms: mostly in the cells, and a little over the
-    /// whole, which sees what differs between them.
+    /// One minus SSIM's contrast and structure terms: mostly in blocks of two by two cells, which
+    /// overlap so that no edge hides between them, and a little over the whole.
     fn structure_error(self, samples: &Samples, seen: &Picture) -> f32 {
         let error_of = |[weight, moments @ ..]: [f32; 5]| {
             let [a, aa, b, bb] = moments.map(|sum| sum / weight.max(f32::MIN_POSITIVE));
@@ -175,21 +188,29 @@ impl Grid {
         // the sum. A cell's rows are too short to vectorise.
         let mut sums = [(); 5].map(|()| vec![0.0; self.samples.width]);
         for (seen, wanted) in seen.planes.iter().zip(&samples.proposal.planes) {
-            let mut whole = [0.0; 5];
+            let mut cells = Vec::with_capacity(self.width * self.height);
             for y in 0..self.height {
                 sums.iter_mut().for_each(|sums| sums.fill(0.0));
                 for row in self.cell(0, y).rows() {
                     let rows = [seen, wanted, &samples.weights].map(|plane| plane.row(row));
                     dispatch!(level(), simd => add_moments(simd, rows, &mut sums));
                 }
-                for cell in (0..self.width).map(|x| self.cell(x, y)) {
-                    let moments =
-                        sums.each_ref().map(|sums| sums[cell.columns()].iter().sum::<f32>());
-                    whole = std::array::from_fn(|n| whole[n] + moments[n]);
-                    error += (1.0 - WHOLE) * error_of(moments);
-                }
+                cells.extend((0..self.width).map(|x| {
+                    sums.each_ref().map(|sums| sums[self.cell(x, y).columns()].iter().sum::<f32>())
+                }));
             }
-            error += WHOLE * error_of(whole);
+            let error_in = |block: Rect| {
+                let cells = block.tiles(1, 1).map(|at| cells[at.y * self.width + at.x]);
+                error_of(
+                    cells.fold([0.0; 5], |sum, cell| std::array::from_fn(|n| sum[n] + cell[n])),
+                )
+            };
+            let around = |corner: usize, len: usize| corner.saturating_sub(1)..len.min(corner + 1);
+            let corners = Rect::sized(self.width + 1, self.height + 1).tiles(1, 1);
+            let blocks = corners
+                .map(|at| Rect::spanning(around(at.x, self.width), around(at.y, self.height)));
+            error += (1.0 - WHOLE) * 0.25 * blocks.map(error_in).sum::<f32>()
+                + WHOLE * error_in(Rect::sized(self.width, self.height));
         }
         error / (3.0 * samples.weights.sum())
     }
@@ -233,11 +254,6 @@ fn soft_minimum<S: Simd>(simd: S, scores: &Scores, offsets: [f32; LEVELS]) -> [f
     [gains.reduce_sum(), offsets.reduce_sum()].map(|sum| sum / total.reduce_sum())
 }
 
-fn mean_square(plane: &Plane, cell: Rect) -> f32 {
-    let values = cell.rows().flat_map(|y| &plane.row(y)[cell.columns()]);
-    values.map(|value| value * value).sum::<f32>() / cell.area() as f32
-}
-
 /// A cell's scores, times its share of the `total` weight.
 #[inline(always)]
 fn score_cell<S: Simd>(
@@ -245,7 +261,7 @@ fn score_cell<S: Simd>(
     samples: &Samples,
     cell: Rect,
     offsets: [f32; LEVELS],
-    (leak, steepness): (Option<&Picture>, Steepness),
+    leak: Leak,
     total: f32,
 ) -> Scores {
     let (zero, offsets) = (f32x16::splat(simd, 0.0), f32x16::load_array(simd, offsets));
@@ -293,13 +309,10 @@ fn score_cell<S: Simd>(
         }
         let (share, mean) = (count.recip(), wanted_sum / count);
         let variance = (wanted_squares * share - mean * mean).max(0.0);
-        let leak = leak.map_or(0.0, |leak| mean_square(&leak.planes[channel], cell));
         for (score, sums) in scores.iter_mut().zip(&sums) {
             let shift = sums[0] * share;
             let seen = shift + mean;
-            // Light that leaks shows less on a brighter picture.
-            let slope = seen.mul_add(steepness.rise, steepness.at_black).max(steepness.least);
-            let ghost = (sums[1] * share - shift * shift).max(0.0) + (slope * slope).recip() * leak;
+            let ghost = (sums[1] * share - shift * shift).max(0.0) + leak.on(channel, seen);
             let covariance = sums[2] * share - shift * mean;
             // One minus SSIM's contrast and structure terms: ghosting and lost contrast alike.
             let structure = ghost / ((ghost + covariance * 2.0 + 2.0 * variance).max(0.0) + FAINT);
