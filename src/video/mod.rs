@@ -24,7 +24,6 @@ pub use self::layer::{Coverage, Layer};
 pub use self::mapping::{Field, Readable, Writable};
 pub use self::placement::Placement;
 pub use self::warp::{Quad, QuadError};
-pub use crate::picture::Cutout;
 
 /// Pixels converted at a time, so that the steps between stay in the first-level cache.
 /// It is a whole number of vectors, and of v210's groups.

@@ -33,48 +33,42 @@ pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, 
 }
 
 /// The proposal over one band of the frame.
-enum Wanted<'a> {
-    /// Read as it is needed, into room for one row.
-    Unscaled(&'a Frame<'a>, Picture),
-    /// Read at once, since rows that are scaled share their sources.
-    Placed { area: Rect, colours: Picture, alpha: Option<Plane>, glow: Option<Picture> },
+struct Wanted<'a> {
+    /// If it has one, its rows are read as they are needed, and `cutout` is room for one. Otherwise
+    /// they are read at once, since rows that are scaled share their sources.
+    unscaled: Option<&'a Frame<'a>>,
+    area: Rect,
+    cutout: Cutout,
+    glow: Option<Picture>,
 }
 
 impl<'a> Wanted<'a> {
     fn new(proposal: &'a Proposal, shader: &Shader, band: Rect) -> Option<Self> {
-        if let Some(frame) = proposal.as_frame(shader.layout.frame) {
-            return Some(Self::Unscaled(frame, Picture::scratch(RUN, 1)));
-        }
         let parts = proposal.parts.iter().map(|part| part.intersection(band));
         let area = parts.filter(|part| !part.is_empty()).reduce(Rect::union)?;
-        let Cutout { colour: colours, alpha } = proposal.read(area);
+        let unscaled = proposal.as_frame(shader.layout.frame);
+        let cutout = match unscaled {
+            Some(_) => Cutout::opaque(Picture::scratch(RUN, 1)),
+            None => proposal.read(area),
+        };
         let glow = proposal.glowing().and_then(|layer| layer.read_glow(area));
-        Some(Self::Placed { area, colours, alpha, glow })
+        Some(Self { unscaled, area, cutout, glow })
     }
 
     /// The part of `run`, which is one row, that is lit.
     fn strip(&mut self, shader: &Shader, run: Rect) -> Option<Strip<'_>> {
-        match self {
-            Self::Unscaled(frame, room) => {
-                frame.read_row(run.y, run.x, part(room, run.within(run)));
-                Some(Strip { run, colours: part(room, run.within(run)), alpha: None, glow: None })
-            }
-            Self::Placed { area, colours, alpha, glow } => {
-                let run = match glow {
-                    Some(_) => Some(run.intersection(*area)).filter(|run| !run.is_empty())?,
-                    None => shader.layout.covered(run)?,
-                };
-                let own = run.within(*area);
-                let row = |plane| &Plane::row(plane, own.y)[own.columns()];
-                let glow = glow.as_ref().map(|glow| glow.planes.each_ref().map(row));
-                Some(Strip {
-                    run,
-                    colours: part(colours, own),
-                    alpha: alpha.as_ref().map(row),
-                    glow,
-                })
-            }
+        let run = match self.glow {
+            Some(_) => Some(run.intersection(self.area)).filter(|run| !run.is_empty())?,
+            None => shader.layout.covered(run)?,
+        };
+        let own = run.within(if self.unscaled.is_some() { run } else { self.area });
+        let Cutout { colour, alpha } = &mut self.cutout;
+        if let Some(frame) = self.unscaled {
+            frame.read_row(run.y, run.x, part(colour, own));
         }
+        let row = |plane| &Plane::row(plane, own.y)[own.columns()];
+        let glow = self.glow.as_ref().map(|glow| glow.planes.each_ref().map(row));
+        Some(Strip { run, colours: part(colour, own), alpha: alpha.as_ref().map(row), glow })
     }
 }
 

@@ -137,7 +137,7 @@ fn scene_gain_steps_with_the_frame_whose_exposure_does() {
         let rig = Rig::around("nonnegsynth output=residual", &[camera_pad, other_pad]);
         let (gains, element) =
             (gst_controller::InterpolationControlSource::new(), rig.element("e"));
-        assert!(gains.set(0 * FRAME, 1.0) && gains.set(2 * FRAME, 2.0));
+        assert!(gains.set(gst::ClockTime::ZERO, 1.0) && gains.set(2 * FRAME, 2.0));
         let binding =
             gst_controller::DirectControlBinding::new_absolute(&element, "scene-gain", &gains);
         element.add_control_binding(&binding).unwrap();
