@@ -26,6 +26,6 @@ pub use self::forecast::{Camera, Forecast, Outlook};
 pub use self::graphics::Lift;
 pub use self::layout::Layout;
 pub use self::samples::Fit;
-pub use self::shader::{Room, Shader, Shortcuts, Strip};
+pub use self::shader::{RUN, Room, Shader, Shortcuts, Strip};
 pub use self::solver::{Objective, Solved, Solver};
 pub use self::source::{Source, mean_light};

@@ -9,8 +9,8 @@ use crate::maths::buffer::Aligned;
 use crate::maths::lerp;
 use crate::picture::Rect;
 
-/// The most pixels that are shaded at a time.
-const RUN: usize = 960;
+/// The most pixels that are shaded at a time. Shorter runs cost more to start than the cache saves.
+pub const RUN: usize = 1920;
 static ONES: [f32; RUN] = [1.0; RUN];
 static ZEROS: [f32; RUN] = [0.0; RUN];
 

@@ -331,11 +331,16 @@ impl FrameMut<'_> {
         }
     }
 
-    /// Has `change` rewrite every pixel, in runs that stay in the first-level cache. Unless it
-    /// `reads` them, they come holding leftovers.
-    pub fn map_runs(&mut self, reads: bool, mut change: impl FnMut(Rect, [&mut [f32]; 3])) {
-        let mut pixels = Picture::scratch(RUN, 2);
-        for tile in self.bounds.tiles(RUN, 2) {
+    /// Has `change` rewrite every pixel, in runs of an even `len` at most. Unless it `reads`
+    /// them, they come holding leftovers.
+    pub fn map_runs(
+        &mut self,
+        len: usize,
+        reads: bool,
+        mut change: impl FnMut(Rect, [&mut [f32]; 3]),
+    ) {
+        let mut pixels = Picture::scratch(len, 2);
+        for tile in self.bounds.tiles(len, 2) {
             for run in tile.tiles(tile.width, 1) {
                 let mut rows = pixels.row_mut(run.y - tile.y).map(|row| &mut row[..run.width]);
                 if reads {

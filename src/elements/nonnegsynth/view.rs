@@ -1,9 +1,9 @@
 //! Hands the frame and the proposal to the shader, a row at a time.
 
 use super::proposal::Proposal;
-use crate::additive::{Room, Shader, Source, Strip};
+use crate::additive::{RUN, Room, Shader, Source, Strip};
 use crate::picture::{Cutout, Picture, Plane, Rect};
-use crate::video::{Frame, FrameMut, RUN};
+use crate::video::{Frame, FrameMut};
 
 /// With `opaque`, any alpha of the frame is made full.
 pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, opaque: bool) {
@@ -21,7 +21,7 @@ pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, 
     frame.for_each_band(rows, |band| {
         let mut wanted = proposal.and_then(|proposal| Wanted::new(proposal, shader, band.bounds));
         let mut room = Room::default();
-        band.map_runs(shader.reads_the_frame(), |run, pixels| {
+        band.map_runs(RUN, shader.reads_the_frame(), |run, pixels| {
             let proposal = wanted.as_mut().and_then(|wanted| wanted.strip(shader, run));
             shader.shade(run, pixels, proposal, &mut room);
         });
