@@ -26,7 +26,7 @@ const HLG_SYSTEM_GAMMA: f32 = 1.2;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Space {
     pub transfer: Transfer,
-    gamut: Gamut,
+    pub(super) gamut: Gamut,
 }
 
 impl Space {

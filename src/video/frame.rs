@@ -11,7 +11,7 @@ use super::component::Component;
 use super::format::{Format, Model};
 use super::yuv::Sharing;
 use super::{RUN, chroma, yuv};
-use crate::maths::buffer::Aligned;
+use crate::maths::buffer::{Aligned, Buffer};
 use crate::maths::simd::*;
 use crate::picture::{Picture, Plane, Rect};
 
@@ -190,6 +190,18 @@ impl FrameMut<'_> {
         View { format: self.format, bounds: self.bounds, planes, strides: self.strides }
     }
 
+    /// The same rows as they are now, in `room`, to read while these are changed.
+    pub fn snapshot<'b>(&self, format: &'b Format, room: &'b mut [Buffer; 4]) -> Frame<'b> {
+        let mut planes: [&[u8]; 4] = Default::default();
+        for ((copy, plane), room) in planes.iter_mut().zip(&self.planes).zip(room) {
+            *room = Buffer::scratch(plane.len().div_ceil(size_of::<f32>()));
+            let bytes = &mut bytemuck::cast_slice_mut(room)[..plane.len()];
+            bytes.copy_from_slice(plane);
+            *copy = bytes;
+        }
+        View { format, bounds: self.bounds, planes, strides: self.strides }
+    }
+
     /// Copies a frame of the same format, whatever its layout.
     pub fn copy_from(&mut self, source: &Frame) {
         for component in self.format.components() {
@@ -316,6 +328,27 @@ impl FrameMut<'_> {
                 }
                 self.write_samples(component, run.y, samples.start, &values[..samples.len()]);
             }
+        }
+    }
+
+    /// Has `change` rewrite every pixel, in runs of an even `len` at most. Unless it `reads`
+    /// them, they come holding leftovers.
+    pub fn map_runs(
+        &mut self,
+        len: usize,
+        reads: bool,
+        mut change: impl FnMut(Rect, [&mut [f32]; 3]),
+    ) {
+        let mut pixels = Picture::scratch(len, 2);
+        for tile in self.bounds.tiles(len, 2) {
+            for run in tile.tiles(tile.width, 1) {
+                let mut rows = pixels.row_mut(run.y - tile.y).map(|row| &mut row[..run.width]);
+                if reads {
+                    self.read_row(run.y, run.x, rows.each_mut().map(|row| &mut **row));
+                }
+                change(run, rows);
+            }
+            self.write(tile, &pixels);
         }
     }
 

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::colour::Conversion;
+use super::colour::{Conversion, Space};
 use super::geometry::{Geometry, Window};
 use super::{Field, Format, Frame, Placement, Readable};
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
 use crate::picture::regions::{CELL, connected};
+use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
 /// Less alpha or glow than this covers nothing: encoders leave one 8-bit step where there was none.
@@ -79,6 +80,29 @@ impl<'a> Layer<'a> {
         }
     }
 
+    /// One field of a frame, on that field of another in the same format.
+    pub fn in_place(source: Frame<'a>, field: Field, premultiplied: bool) -> Self {
+        let (format, shape) =
+            (source.format, Placement::default().shape(source.format, source.format));
+        let geometry = Geometry::new(shape, (format, field), (format, field));
+        Self {
+            source,
+            key: None,
+            is_mask: false,
+            premultiplied,
+            opacity: 1.0,
+            geometry,
+            conversion: None,
+        }
+    }
+
+    /// In the primaries of `frame`, but under its own transfer function, which it returns.
+    pub fn with_own_transfer(self, frame: &Format) -> (Self, Transfer) {
+        let own = self.source.format.space;
+        let conversion = own.conversion_to(Space { gamut: frame.space.gamut, ..own });
+        (Self { conversion, ..self }, own.transfer)
+    }
+
     pub fn into_mask(self) -> Self {
         Self { is_mask: true, ..self }
     }
@@ -102,7 +126,7 @@ impl<'a> Layer<'a> {
         self.source.has_alpha() || self.key.is_some() || self.is_mask
     }
 
-    fn may_glow(&self) -> bool {
+    pub fn may_glow(&self) -> bool {
         self.premultiplied && self.has_alpha() && !self.is_mask
     }
 

@@ -1,6 +1,7 @@
 //! Where a side input's picture goes on the frame.
 
-use super::{Format, Quad};
+use super::warp::Warp;
+use super::{Field, Format, Quad, Readable};
 
 /// As on compositor. A width or height of 0 or less is the frame's.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +37,18 @@ pub(super) enum Shape {
 }
 
 impl Placement {
+    /// The homography from the pixels of a field of `frame` to those of `source` that lie there.
+    /// Both have their edges at whole numbers, and depth is positive on this side of the horizon.
+    pub fn to_source(self, source: &Readable, frame: &Format, field: Field) -> [[f32; 3]; 3] {
+        let quad = match self.shape(source.format, frame) {
+            Shape::Box(spans) => Quad::of_box(spans),
+            Shape::Quad(quad) => quad,
+        };
+        let source_field = if source.interlaced { field } else { Field::Whole };
+        let [from, to] = [source.format, frame].map(|format| [format.width(), format.height()]);
+        Warp::new(quad, (from, source_field), (to, field)).between_edges()
+    }
+
     pub(super) fn shape(&self, source: &Format, frame: &Format) -> Shape {
         if let Some(quad) = self.corners {
             return quad.as_box().map_or(Shape::Quad(quad), Shape::Box);

@@ -40,6 +40,13 @@ impl Quad {
         if turns.iter().all(|turn| turn.abs() > 1e-6) { Ok(quad) } else { Err(QuadError::Flat) }
     }
 
+    /// The reverse of [`Self::as_box`].
+    pub(super) fn of_box(spans: [(i64, usize); 2]) -> Self {
+        let [[left, right], [top, bottom]] =
+            spans.map(|(start, len)| [start as f64, start as f64 + len as f64]);
+        Self([[left, top], [right, top], [right, bottom], [left, bottom]])
+    }
+
     fn side(&self, from: usize) -> Point {
         let (from, to) = (self.0[from % 4], self.0[(from + 1) % 4]);
         [to[0] - from[0], to[1] - from[1]]
@@ -160,6 +167,14 @@ impl Warp {
             extent: [[0.0; 2], [1.0; 2]].map(|corner| project(&inverse(to_unit), corner)),
             bounds: around(corners.into_iter(), [0.499; 2], pixels(frame)),
         }
+    }
+
+    /// From the frame to the source, with whole numbers at the pixels' edges and not their middles.
+    pub fn between_edges(&self) -> [[f32; 3]; 3] {
+        let shift = pixel_centres(Field::Whole);
+        let depth = dot(&self.to_source[2], project(&self.to_frame, self.extent[0]));
+        let homography = product(shift, product(self.to_source, inverse(shift)));
+        homography.map(|row| row.map(|term| (term / depth) as f32))
     }
 
     /// The frame's pixels that some of the source's have a part in.

@@ -1,48 +1,42 @@
 //! One frame through nonnegsynth: locate, measure, solve, apply.
 
+use std::cell::LazyCell;
 use std::sync::{Arc, Mutex};
 
 use super::proposal::{Generator, Proposal};
-use super::settings::{Method, Settings};
-use super::view::{Optics, show};
-use crate::additive::{Display, Fit, Samples, Solution};
+use super::scene::Scene;
+use super::settings::{Method, Output, Settings};
+use super::view::show;
+use crate::additive::{
+    Curves, Fit, Layout, Lift, Shader, Shortcuts, Solved, Solver, Source, mean_light,
+};
 use crate::elements::device::Device;
 use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
-use crate::picture::Rect;
-use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
-use crate::picture::regions::Tracks;
-use crate::video::{Cutout, FrameMut};
+use crate::picture::transfer::Transfer;
+use crate::video::{FrameMut, Layer};
+
+/// The value that a control source gives a property at a stream time, if it has one.
+type Control = Box<dyn Fn(gst::ClockTime) -> Option<f64> + Send>;
 
 pub struct Synthesis {
     settings: Arc<Mutex<Settings>>,
+    scene_gain_at: Control,
     generator: Option<Generator>,
-    optics: Option<Optics>,
+    shortcuts: Option<Shortcuts>,
     /// One for each field.
     histories: [History; 2],
 }
 
 #[derive(Default)]
 struct History {
-    scene: CutDetector,
-    items: Tracks<Item>,
-    method: Option<Method>,
-}
-
-#[derive(Clone, Default)]
-struct Item {
-    proposal: CutDetector,
-    solution: Option<Solution>,
-}
-
-struct Solved {
-    area: Rect,
-    solution: Solution,
-    samples: Samples,
+    scene: Scene,
+    solver: Solver,
 }
 
 impl Synthesis {
     pub fn new(
         settings: Arc<Mutex<Settings>>,
+        scene_gain_at: Control,
         device: Device,
         threads: usize,
     ) -> Result<Self, EffectError> {
@@ -52,35 +46,105 @@ impl Synthesis {
             .generator_location
             .map(|path| Generator::load(&path, device, threads))
             .transpose()?;
-        Ok(Self { settings, generator, optics: None, histories: Default::default() })
+        Ok(Self {
+            settings,
+            scene_gain_at,
+            generator,
+            shortcuts: None,
+            histories: Default::default(),
+        })
+    }
+
+    /// The settings for a frame. `scene-gain` goes with the exposure of the camera's.
+    fn settings(&self, inputs: &Inputs) -> Result<Settings, EffectError> {
+        let mut settings = lock(&self.settings).clone();
+        let Some(camera) = inputs.side("scene") else { return Ok(settings) };
+        let rivals = [
+            (inputs.side("proposal").is_some(), "the proposal pad"),
+            (self.generator.is_some(), "generator-location"),
+        ];
+        if let Some((_, rival)) = rivals.into_iter().find(|(is_there, _)| *is_there) {
+            return Err(EffectError::Settings(format!(
+                "with the scene pad, sink carries the proposal; leave out scene or {rival}"
+            )));
+        }
+        let exposed = inputs.stream_time.nseconds().checked_add_signed(-camera.age);
+        let gain = exposed.and_then(|time| (self.scene_gain_at)(time.try_into().ok()?));
+        settings.scene_gain = gain.unwrap_or(settings.scene_gain);
+        Ok(settings)
     }
 }
 
 impl Effect for Synthesis {
     fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
-        let settings = lock(&self.settings).clone();
-        let display = settings.display(inputs.format.space.transfer)?;
-        let proposal = match (inputs.layer("proposal"), &mut self.generator) {
-            (Some(layer), _) => Some(Proposal::linked(layer)),
-            (None, Some(generator)) => Some(generator.propose(frame)?),
-            (None, None) => None,
+        let (settings, camera) = (self.settings(inputs)?, inputs.side("scene"));
+        let (own_curve, mut room) =
+            (settings.curve(inputs.format.space.transfer), Default::default());
+        let proposal = match (camera, inputs.layer("proposal"), &mut self.generator) {
+            (Some(_), ..) => {
+                let own = frame.snapshot(inputs.format, &mut room);
+                Some(Proposal::linked((
+                    Layer::in_place(own, inputs.field, inputs.premultiplied),
+                    own_curve,
+                )))
+            }
+            (_, Some(layer), _) => Some(Proposal::linked(settings.decodable(layer, inputs.format))),
+            (.., Some(generator)) => Some(generator.propose(frame, own_curve)?),
+            _ => None,
         };
 
-        let history = &mut self.histories[inputs.history()];
-        let cut = history.scene.observe(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1)) == Change::Cut;
-        if history.method.replace(settings.method) != Some(settings.method)
-            || cut
-            || proposal.is_none()
-        {
-            history.items = Tracks::default();
+        let History { scene, solver } = &mut self.histories[inputs.history()];
+        let cut = match camera {
+            Some(side) => scene.take_side(side, frame.bounds, inputs, &settings),
+            None => scene.take_frame(frame, inputs, &settings),
+        };
+        let forecast = scene.forecast();
+        let scene: &dyn Source = forecast.map_or(&*frame, |forecast| forecast);
+        let curves = Curves {
+            scene: if forecast.is_some() { Transfer::Linear } else { own_curve },
+            proposal: proposal.as_ref().map_or(own_curve, |proposal| proposal.curve),
+            residual: settings.residual_curve(),
+            combined: own_curve,
+        };
+        let mean_scene = LazyCell::new(|| mean_light(scene, frame.bounds, curves.scene));
+        let display = settings.display(curves, || *mean_scene)?;
+
+        let layout = match (&proposal, settings.method) {
+            (Some(proposal), Method::Perceptual) => {
+                Layout::of_shapes(frame.bounds, &proposal.parts, proposal, curves.proposal)
+            }
+            (Some(proposal), _) => Layout::of_boxes(frame.bounds, &proposal.parts),
+            (None, _) => Layout::of_boxes(frame.bounds, &[]),
+        };
+        if cut || proposal.is_none() {
+            *solver = Solver::default();
         }
-        let items = proposal
-            .as_ref()
-            .map_or_else(Vec::new, |proposal| history.solve(frame, proposal, &display, &settings));
-        let optics = Optics::new(display, inputs.format.step(), self.optics.take());
-        let aims: Vec<_> = items.iter().map(|item| item.solution.over(item.area)).collect();
-        show(frame, proposal.as_ref(), &aims, self.optics.insert(optics), &settings);
-        Ok(Box::new(move || stats(&items, cut)))
+        let solved = proposal.as_ref().map_or_else(Vec::new, |proposal| {
+            let smoothing = settings.smoothing as f32;
+            solver.solve(&display, [scene, proposal], &layout, settings.objective(), smoothing)
+        });
+        let has_graphics = solved.iter().any(|item| item.picture < 1.0);
+        let mean_scene = if has_graphics { *mean_scene } else { None };
+
+        let view = settings.view();
+        self.shortcuts = Shortcuts::new(display, view, inputs.format.step(), self.shortcuts.take());
+        let shader = Shader {
+            display: &display,
+            shortcuts: self.shortcuts.as_ref(),
+            view,
+            forecast,
+            layout: &layout,
+            lift: mean_scene.map_or(Lift::NONE, |scene| Lift::new(&display, scene)),
+            first_solved: if settings.output == Output::Compare {
+                frame.bounds.width / 2
+            } else {
+                0
+            },
+            aims: Shader::aims(&layout, &solved),
+        };
+        // A proposal's alpha has done its work, and must not be applied again downstream.
+        show(frame, proposal.as_ref(), &shader, camera.is_some());
+        Ok(Box::new(move || stats(&solved, cut)))
     }
 
     fn reset(&mut self) {
@@ -88,37 +152,9 @@ impl Effect for Synthesis {
     }
 }
 
-impl History {
-    fn solve(
-        &mut self,
-        frame: &FrameMut,
-        proposal: &Proposal,
-        display: &Display,
-        settings: &Settings,
-    ) -> Vec<Solved> {
-        let spacing = Samples::spacing(&proposal.items);
-        let solve = |(area, item): &mut (Rect, Item)| {
-            let samples = Samples::gather(display, frame.bounds, *area, spacing, |row| {
-                let Cutout { colour, alpha } = proposal.read(row);
-                (frame.read(row), colour, alpha)
-            });
-            let (mut solution, change) = rayon::join(
-                || settings.objective().solve(&samples),
-                || item.proposal.observe(&samples.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
-            );
-            if let Some(previous) = item.solution.as_ref().filter(|_| change == Change::None) {
-                solution.smooth(previous, settings.smoothing as f32);
-            }
-            item.solution = Some(solution.clone());
-            Solved { area: *area, samples, solution }
-        };
-        self.items.follow(&proposal.items, |_| false).iter_mut().map(solve).collect()
-    }
-}
-
 /// Means over the items, by covered area.
 fn stats(items: &[Solved], cut: bool) -> gst::Structure {
-    let fits: Vec<_> = items.iter().map(|item| (item, item.samples.fit(&item.solution))).collect();
+    let fits: Vec<_> = items.iter().map(|item| (item, item.fit())).collect();
     let total: f32 = fits.iter().map(|(_, fit)| fit.pixels).sum();
     let mean = |value: fn(&Solved, &Fit) -> f32, of_nothing: f64| match total > 0.0 {
         true => {
@@ -128,7 +164,8 @@ fn stats(items: &[Solved], cut: bool) -> gst::Structure {
     };
     gst::Structure::builder("nonnegsynth")
         .field("items", items.len() as u32)
-        .field("gain", mean(|item, _| item.solution.gain, 1.0))
+        .field("graphics", mean(|item, _| 1.0 - item.picture, 0.0))
+        .field("gain", mean(|item, _| item.solution.gains.mean(), 1.0))
         .field("offset", mean(|item, _| item.solution.offsets.mean(), 0.0))
         .field("n-psnr", mean(|_, fit| fit.n_psnr, 100.0))
         .field("out-of-reach", mean(|_, fit| fit.out_of_reach, 0.0))

@@ -6,15 +6,21 @@ use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use super::effect::Synthesis;
-use super::settings::{DisplayTransfer, Light, Method, Output, Settings};
+use super::settings::{DisplayKind, DisplayTransfer, Light, Method, Output, Settings};
 use crate::elements::device::Device;
-use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, lock};
+use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, Role, SrcCaps, lock};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::NonNegSynth)]
 pub struct NonNegSynth {
+    #[property(name = "display", get, set, type = DisplayKind, member = display, mutable_playing,
+        nick = "Display", blurb = "How the display's light meets the scene", builder(DisplayKind::Glasses))]
+    #[property(name = "misalignment", get, set, type = f64, member = misalignment, minimum = 0.0, maximum = 1000.0, controllable, mutable_playing,
+        nick = "Misalignment", blurb = "How many pixels the real scene may be off the camera's picture")]
+    #[property(name = "delay", get, set, type = u64, member = delay, maximum = 1_000_000_000, controllable, mutable_playing,
+        nick = "Delay", blurb = "Nanoseconds from the camera's exposure to the display's light, beyond the gap between their timestamps")]
     #[property(name = "alpha", get, set, type = f64, member = alpha, minimum = 0.0, maximum = 1.0, default = 0.2, controllable, mutable_playing,
-        nick = "Alpha", blurb = "Share of the scene's light that reaches the eye")]
+        nick = "Alpha", blurb = "Share of the scene's light that reaches the eye, or for a projector the room's light")]
     #[property(name = "beta", get = |this: &Self| lock(&this.settings).beta(), set = Self::set_beta, type = f64, minimum = 0.0, maximum = 100.0, default = 0.8, controllable, mutable_playing,
         nick = "Beta", blurb = "The display's peak, on the scale of alpha; setting it turns auto-beta off")]
     #[property(name = "auto-beta", get, set, type = bool, member = auto_beta, default = true, mutable_playing,
@@ -68,7 +74,7 @@ impl ElementImpl for NonNegSynth {
         static METADATA: Lazy<gst::subclass::ElementMetadata> = Lazy::new(|| {
             paired::metadata(
                 "Non-negative image synthesis",
-                "Computes what a see-through display must add to the scene on sink to show the picture on proposal",
+                "Computes what see-through glasses or a projector must add to a scene to show a proposal",
             )
         });
         Some(&METADATA)
@@ -76,13 +82,26 @@ impl ElementImpl for NonNegSynth {
 
     fn pad_templates() -> &'static [gst::PadTemplate] {
         static TEMPLATES: Lazy<Vec<gst::PadTemplate>> =
-            Lazy::new(|| paired::pad_templates(&["proposal"]));
+            Lazy::new(|| paired::pad_templates(&["proposal", "scene"]));
         &TEMPLATES
     }
 }
 
 impl PairedImpl for NonNegSynth {
     fn start(&self, device: Device, threads: usize) -> Result<Box<dyn Effect>, EffectError> {
-        Ok(Box::new(Synthesis::new(self.settings.clone(), device, threads)?))
+        let element = self.obj().downgrade();
+        let scene_gain_at = Box::new(move |time| {
+            let binding = element.upgrade()?.control_binding("scene-gain")?;
+            ControlBindingExt::value(&binding, time).filter(|_| !binding.is_disabled())?.get().ok()
+        });
+        Ok(Box::new(Synthesis::new(self.settings.clone(), scene_gain_at, device, threads)?))
+    }
+
+    fn src_caps(&self) -> SrcCaps {
+        lock(&self.settings).src_caps()
+    }
+
+    fn role(pad: &str) -> Role {
+        if pad == "scene" { Role::Camera } else { Role::Overlay }
     }
 }

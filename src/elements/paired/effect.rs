@@ -47,6 +47,8 @@ pub struct Inputs<'a> {
     pub format: &'a Format,
     pub field: Field,
     pub stream_time: gst::ClockTime,
+    /// In nanoseconds.
+    pub running_time: i64,
     pub premultiplied: bool,
     /// Type, left, top, width and height of each region of interest, in pixels of the whole frame.
     pub regions: &'a [(String, [u32; 4])],

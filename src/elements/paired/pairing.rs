@@ -39,7 +39,7 @@ pub struct Part {
     pub field: Field,
     pub stream_time: ClockTime,
     /// The running time that it is paired at.
-    time: i64,
+    pub time: i64,
     /// `None` until it has been paired.
     pub sides: Option<Vec<(SidePad, Shown<SideFrame>)>>,
 }

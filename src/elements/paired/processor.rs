@@ -70,7 +70,7 @@ impl Processor {
         let Job { buffer, parts, .. } = job;
         let each_part = |work: &mut (dyn FnMut(&Inputs) -> Result<Stats, EffectError> + Send)| {
             let mut run = |index: usize| {
-                let Part { field, stream_time, .. } = parts[index];
+                let Part { field, stream_time, time: running_time, .. } = parts[index];
                 let shown = || parts[index].sides.iter().flatten();
                 let names: Vec<_> = shown().map(|(pad, _)| pad.name()).collect();
                 let mut sides = Vec::new();
@@ -89,7 +89,15 @@ impl Processor {
                 }
                 let (regions, sides, premultiplied) =
                     (&regions[..], &sides[..], options.premultiplied);
-                let inputs = Inputs { format, field, stream_time, premultiplied, regions, sides };
+                let inputs = Inputs {
+                    format,
+                    field,
+                    stream_time,
+                    running_time,
+                    premultiplied,
+                    regions,
+                    sides,
+                };
                 OutOfMemory::catch(|| pool.install(|| work(&inputs)))?
             };
             (1..parts.len()).try_fold(run(0)?, |_, index| run(index))
