@@ -179,7 +179,7 @@ fn a_range_with_the_farms_pre_roll_matches_a_whole_render_over_a_mouth_that_clos
     let (smile, teeth) = (smile.cropped((90, 120), (128, 80)), teeth.cropped((90, 120), (128, 80)));
     let closed = teeth.map(|_| smile.at(70, 56)).over(&smile);
     let frame = |index: u64| {
-        let world = if index < 20 || index > 235 { &smile } else { &closed };
+        let world = if (20..=235).contains(&index) { &closed } else { &smile };
         world.lit([0.8 - index as f32 / 2000.0; 3]).noisy(0.012, index)
     };
     let frames: Vec<_> = (0..245).map(frame).collect();

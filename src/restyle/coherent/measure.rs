@@ -135,7 +135,7 @@ impl LensMeasurement {
         let (softness, spectra) = rayon::join(edges, || (closeness > 0.0).then(spectra));
         let posterior = spectra.map(|(own, real)| {
             let [own_noise, noise] =
-                [&known.own_noise, &inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
+                [&known.own_noise, inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
             let evidence = real.evidence(&noise);
             let from_edges = softness[0].lacking_in(softness[1]).mean.sqrt();
             (
