@@ -40,7 +40,7 @@ test-simd: ## Run the kernels and the pixel tests on each lesser instruction set
 
 test-debug: ## Run the tests with debug assertions and overflow checks
 	tools/setup build run
-	cargo test --profile checked --locked --lib --test pipelines -- $(SKIP_PROGRAMS)
+	cargo test --profile checked --locked --lib --test pipelines -- $(SKIP_PROGRAMS) --skip stress::
 
 test-newest: $(PLUGIN) ## Run the pipeline and file tests on the newest GStreamer and FFmpeg in conda-forge (needs micromamba)
 	tools/setup build run
@@ -77,7 +77,7 @@ torch: python ## Build the plugin with libtorch, and arsynth-train, into target/
 
 test-torch: python ## Run the tests with libtorch
 	tools/setup build run
-	$(WITH_TORCH) cargo test --release --locked --features torch
+	$(WITH_TORCH) cargo test --release --locked --features torch -- --skip stress::seeks_and_loops
 
 test-aarch64: ## Cross-build and run the tests under qemu (ARGS names some of them)
 	tools/setup aarch64

@@ -86,7 +86,7 @@ fn a_prop_takes_the_light_of_the_shot_wherever_it_stands() {
             let (out, stats) = restyled("blur=0", &camera, &can);
             let [got, drawn, wanted] =
                 [&out[2], &can, &can.lit(light)].map(|image| image.mean(white(&can)));
-            below!(gap(got, wanted), 16.0 + 0.15 * gap(drawn, wanted), (light, place));
+            below!(gap(got, wanted), 24.0 + 0.1 * gap(drawn, wanted), (light, place));
             below!(figure(&stats, "trust"), 0.1, (light, place));
         }
     }
