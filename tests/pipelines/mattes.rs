@@ -19,7 +19,8 @@ fn strength_zero_is_a_plain_overlay() {
             &format!("smilestyle method={method} strength=0"),
             &[("sink", &camera), ("render", &Clip::still(&render))],
         );
-        below!(out.last().worst(&render.over(&camera.last()), everywhere), 1.0, method);
+        // Half a step of rounding, and one of the alpha floor.
+        below!(out.last().worst(&render.over(&camera.last()), everywhere), 1.5, method);
     }
 }
 
