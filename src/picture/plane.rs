@@ -168,6 +168,16 @@ impl Plane {
         self.sum() / self.len() as f32
     }
 
+    /// The box around the samples that are not zero.
+    pub fn support(&self) -> Rect {
+        let spans = self.chunks(self.width).enumerate().filter_map(|(y, row)| {
+            let first = row.iter().position(|&value| value != 0.0)?;
+            let last = row.iter().rposition(|&value| value != 0.0)?;
+            Some(Rect::spanning(first..last + 1, y..y + 1))
+        });
+        spans.reduce(Rect::union).unwrap_or_default()
+    }
+
     /// The lowest and the highest sample.
     pub fn range(&self) -> (f32, f32) {
         // As integers in the same order, which vectorise where floats would not.

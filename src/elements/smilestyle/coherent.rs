@@ -72,7 +72,16 @@ impl<'a> Coherent<'a> {
             _ => Cutout::opaque(camera.read(area)),
         });
         let real = real.in_working_values(transfer);
-        let shot = history.shot.update(&real, time, if hold { 0.0 } else { 1.0 });
+        let contents: Vec<_> =
+            areas.iter().map(|area| self.content(camera, *area, self.settings.scope())).collect();
+        let (shot, overlays) = rayon::join(
+            || history.shot.update(&real, time, if hold { 0.0 } else { 1.0 }),
+            || {
+                Vec::from_iter(
+                    contents.iter().map(|content| content.in_working_values(transfer).cached()),
+                )
+            },
+        );
         let real = real.within(shot.picture);
 
         let mut looks = Vec::new();
@@ -82,15 +91,13 @@ impl<'a> Coherent<'a> {
             // A style leaves the bars alone. An overlay that is laid over them is still overlay.
             let spares_bars = style.is_some() && self.outline == Outline::Composited;
             let shown = if spares_bars { area.intersection(shot.picture) } else { *area };
-            if shown.is_empty() {
-                continue;
-            }
-            let content = self.content(camera, shown, self.settings.scope());
+            let overlay = overlays.iter().find(|overlay| overlay.bounds == *area);
+            let Some(overlay) = overlay.filter(|_| !shown.is_empty()) else { continue };
             let inputs = Inputs {
                 frame: camera.bounds,
                 camera: &real,
                 shot,
-                overlay: &content.in_working_values(transfer).cached(),
+                overlay: &overlay.within(shown),
                 outline: self.outline,
                 reference,
             };

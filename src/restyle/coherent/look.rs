@@ -10,7 +10,7 @@ use super::tone::Tone;
 use super::wrap::LightWrap;
 use crate::nn::EngineError;
 use crate::picture::transfer::Transfer;
-use crate::picture::{Cutout, Picture, Rect};
+use crate::picture::{Cutout, Picture, Plane, Rect};
 
 pub struct Look {
     /// The part of the frame that it applies to.
@@ -58,11 +58,17 @@ impl Look {
         if tile.is_empty() {
             return Ok(overlay.read(whole));
         }
-        let support = self.support(tile);
-        let mut input = overlay.read(support);
-        if input.alpha.as_ref().is_some_and(|alpha| alpha.range().1 == 0.0) {
-            return Ok(input.crop(tile.within(support)).padded(tile, whole));
+        let read = self.support(tile);
+        let input = overlay.read(read);
+        // An area has a margin around the matte, in which there is nothing to restyle.
+        let covered = input.alpha.as_ref().map_or(input.colour.bounds(), Plane::support);
+        let tile =
+            tile.intersection(Rect { x: read.x + covered.x, y: read.y + covered.y, ..covered });
+        if tile.is_empty() {
+            return Ok(overlay.read(whole).masked(Plane::filled(whole.width, whole.height, 0.0)));
         }
+        let support = self.support(tile);
+        let mut input = if support == read { input } else { input.crop(support.within(read)) };
         to_working_values(&mut input.colour, self.transfer);
         let mut result = self.lit(input, support, outline);
         if let Some((detail, network)) = self.detail.as_ref().zip(network) {

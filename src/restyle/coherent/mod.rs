@@ -41,7 +41,7 @@ use crate::picture::Cutout;
 /// Pixels from which an overlay is measured so surely that its dear measurements are needed only
 /// once in a period, which is in seconds. They take turns.
 const LARGE: f32 = 32_768.0;
-const PERIOD: f64 = 1.0 / 15.0;
+const PERIOD: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 enum Turn {
@@ -79,12 +79,16 @@ pub struct Report {
 impl Matcher {
     /// The look of the overlay in this frame.
     pub fn look(&mut self, inputs: &Inputs, options: &Options) -> Result<Look, EngineError> {
-        let cells = Cells::read(inputs);
         let is_held = options.hold && self.report.is_some();
-        if !is_held {
-            self.update(inputs, &cells, options.time);
+        let elapsed = (!is_held).then(|| self.clock.advance(options.time));
+        let ((cells, need), ()) = rayon::join(
+            || (Cells::read(inputs), inputs.need()),
+            || elapsed.into_iter().for_each(|elapsed| self.filter.update_grain(inputs, elapsed)),
+        );
+        if let Some(elapsed) = elapsed {
+            self.update(inputs, &cells, options.time, elapsed);
         }
-        let strength = options.amounts.strength * inputs.need();
+        let strength = options.amounts.strength * need;
         let mut look = self.filter.look(inputs, cells.extent, options, strength);
         let full = self.filter.look(inputs, cells.extent, &options.in_full(), 1.0);
         self.report = Some(Report::of(&full, self.filter.confidence(), inputs));
@@ -103,9 +107,7 @@ impl Matcher {
         Ok(look)
     }
 
-    fn update(&mut self, inputs: &Inputs, cells: &Cells, time: f64) {
-        let elapsed = self.clock.advance(time);
-        self.filter.update_grain(inputs, elapsed);
+    fn update(&mut self, inputs: &Inputs, cells: &Cells, time: f64, elapsed: f32) {
         // Colours are compared through the lens, and the lens depends on how alike they are. So a
         // new overlay's lens is first read from edges alone.
         let lens = match self.report {

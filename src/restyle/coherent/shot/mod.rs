@@ -9,7 +9,8 @@ pub(super) use self::light::Light;
 use super::grain::{GrainFilter, Noise};
 use super::temporal::{Average, Clock};
 use super::{Source, opponent};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::filter::weighted_sum;
+use crate::picture::{LUMA, Picture, Plane, Rect};
 
 /// The rows of the frame that are read, and the columns that they are cut down to.
 const LINES: usize = 64;
@@ -67,9 +68,9 @@ impl ShotFilter {
             .map(|line| bounds.y + (2 * line + 1) * bounds.height / (2 * count))
             .collect();
         let read = |&y: &usize| source.read(Rect { y, height: 1, ..bounds }).colour;
-        let lines: Vec<_> = rows.par_iter().with_min_len(LINES / 2).map(read).collect();
+        let lines: Vec<_> = rows.par_iter().with_min_len(LINES / 8).map(read).collect();
         let luma = Plane::from_rows(bounds.width, count, |line, out| {
-            out.copy_from_slice(&lines[line].luma())
+            weighted_sum(&[0, 1, 2].map(|c| (&lines[line].planes[c][..], LUMA[c])), out)
         });
         let picture = bars::active_area(source, &rows, &luma, before);
 
