@@ -1,7 +1,7 @@
 //! Tells pictures from graphics, by degrees, and from the proposal alone.
 
 use super::source::{Source, spread_rows};
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::{Cutout, Rect};
 
 /// Samples across an item, and down it.
@@ -30,12 +30,12 @@ impl Size {
 
     /// Whether it has room for a picture, which a letter has not.
     fn is_thick(self) -> f32 {
-        ramp(self.relative, 0.04, 0.08) * ramp(self.pixels, 8.0, 16.0)
+        smoothstep(self.relative, 0.04, 0.08) * smoothstep(self.pixels, 8.0, 16.0)
     }
 
     /// Whether it is there to replace the scene, whatever it shows.
     fn fills_the_view(self) -> f32 {
-        ramp(self.relative, 0.6, 0.9)
+        smoothstep(self.relative, 0.6, 0.9)
     }
 
     pub fn is_thin(self) -> bool {
@@ -44,7 +44,7 @@ impl Size {
 
     /// A dark letter or icon is meant to be seen. A dark panel is meant to be dark.
     pub fn lift(self) -> f32 {
-        1.0 - ramp(self.relative, 0.25, 0.5)
+        1.0 - smoothstep(self.relative, 0.25, 0.5)
     }
 }
 
@@ -69,6 +69,6 @@ pub(super) fn picture_share(item: &dyn Source, area: Rect, size: Size) -> f32 {
         }
     }
     let share = |part: f32, whole: f32| part / whole.max(f32::MIN_POSITIVE);
-    let photograph = size.is_thick() * ramp(share(textured, textured + smooth), 0.25, 0.5);
-    photograph.max(size.fills_the_view() * (1.0 - ramp(share(backdrop, all), 0.55, 0.75)))
+    let photograph = size.is_thick() * smoothstep(share(textured, textured + smooth), 0.25, 0.5);
+    photograph.max(size.fills_the_view() * (1.0 - smoothstep(share(backdrop, all), 0.55, 0.75)))
 }

@@ -11,7 +11,7 @@ use super::Display;
 use super::samples::Samples;
 use super::solution::Solution;
 use crate::maths::simd::*;
-use crate::maths::{quantile, ramp};
+use crate::maths::{quantile, smoothstep};
 use crate::picture::filter::gaussian;
 use crate::picture::{Picture, Plane, Rect};
 
@@ -114,7 +114,7 @@ pub fn solve(display: &Display, samples: &Samples) -> Solution {
     });
 
     // A proposal that is within reach is shown as it is.
-    let need = ramp(overall[UNCHANGED.0][UNCHANGED.1], VISIBLE[0], VISIBLE[1]);
+    let need = smoothstep(overall[UNCHANGED.0][UNCHANGED.1], VISIBLE[0], VISIBLE[1]);
     let mut solution = Solution::default();
     solution.fade_to(&Solution { gains, offsets }, need);
     solution
@@ -138,7 +138,7 @@ pub fn advantage(display: &Display, samples: &Samples, solution: &Solution) -> f
         },
         || grid.structure_error(samples, &display.plain(&samples.scene, &samples.proposal)),
     );
-    1.0 - ramp(solved / (plain + VISIBLE[0]), 0.9, 1.0)
+    1.0 - smoothstep(solved / (plain + VISIBLE[0]), 0.9, 1.0)
 }
 
 impl Grid {

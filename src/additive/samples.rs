@@ -115,7 +115,7 @@ impl Samples {
     pub(super) fn thumbnail(&self, width: usize, height: usize) -> Picture {
         let factor = (self.proposal.width() / width).clamp(1, 2);
         Picture::from_planes(|channel| {
-            self.proposal.planes[channel].shrunk(factor).stretched(width, height)
+            self.proposal.planes[channel].downsampled(factor).resized(width, height)
         })
     }
 

@@ -46,8 +46,8 @@ impl Solution {
             _ => (self.gains.width(), self.gains.height()),
         };
         for (own, other) in [(&mut self.gains, &other.gains), (&mut self.offsets, &other.offsets)] {
-            *own = own.stretched(width, height);
-            own.combine([&other.stretched(width, height)], |own, [other]| lerp(own, other, weight));
+            *own = own.resized(width, height);
+            own.combine([&other.resized(width, height)], |own, [other]| lerp(own, other, weight));
         }
     }
 
@@ -65,7 +65,7 @@ impl Solution {
     }
 
     pub(super) fn over(&self, area: Rect) -> Aim {
-        let widened = |grid: &Plane| grid.stretched(area.width, grid.height());
+        let widened = |grid: &Plane| grid.resized(area.width, grid.height());
         Aim { area, grids: [&self.gains, &self.offsets].map(widened) }
     }
 }

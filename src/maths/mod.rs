@@ -24,7 +24,7 @@ pub fn at_most(value: f32, ceiling: f32) -> f32 {
 
 /// Rises smoothly from 0 at `low` to 1 at `high`.
 #[inline(always)]
-pub fn ramp(value: f32, low: f32, high: f32) -> f32 {
+pub fn smoothstep(value: f32, low: f32, high: f32) -> f32 {
     let t = ((value - low) / (high - low)).clamp(0.0, 1.0);
     t * t * (3.0 - 2.0 * t)
 }

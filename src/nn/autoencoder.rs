@@ -38,7 +38,7 @@ impl<E: Engine> Autoencoder<E> {
 
     /// The moments of the features that lie under `matte`, which has the picture's size.
     pub fn moments(&self, features: E::Map<'_>, matte: Option<&Plane>) -> Result<Moments> {
-        let weights = matte.map(|matte| matte.shrunk(self.reduction));
+        let weights = matte.map(|matte| matte.downsampled(self.reduction));
         let moments = self.engine.moments(features, weights.as_ref())?;
         finite(moments.covariance.is_all_finite(), moments)
     }

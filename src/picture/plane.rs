@@ -199,7 +199,7 @@ impl Plane {
     }
 
     /// Enlarged by linear interpolation.
-    pub fn stretched(&self, width: usize, height: usize) -> Self {
+    pub fn resized(&self, width: usize, height: usize) -> Self {
         let columns: Vec<_> = (0..width).map(|x| between(x, width, self.width)).collect();
         let wide = Self::from_rows(width, self.height, |y, out| {
             let row = self.row(y);
@@ -218,7 +218,7 @@ impl Plane {
         })
     }
 
-    /// Undoes `shrunk(2)` of a plane of this size, by linear interpolation.
+    /// Undoes `downsampled(2)` of a plane of this size, by linear interpolation.
     pub fn doubled(&self, width: usize, height: usize) -> Self {
         Self::from_rows(width, height, |y, out| {
             let (above, below, t) = self.rows_around(y, 2 * self.height);
@@ -238,7 +238,7 @@ impl Plane {
     }
 
     /// The mean of each `factor` by `factor` block, partial ones at the edges included.
-    pub fn shrunk(&self, factor: usize) -> Self {
+    pub fn downsampled(&self, factor: usize) -> Self {
         let (width, height) = (self.width.div_ceil(factor), self.height.div_ceil(factor));
         Self::from_rows(width, height, |y, out| {
             let rows = y * factor..self.height.min((y + 1) * factor);

@@ -2,7 +2,7 @@
 
 use super::Style;
 use super::matte::{extend_colours, outside};
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::{Picture, Plane, Rect};
 
 pub struct Patch {
@@ -119,7 +119,7 @@ impl<'a> Sample<'a> {
 
     /// From 0, for too few pixels to take statistics from, to 1.
     pub fn sufficiency(&self) -> f32 {
-        ramp(self.pixels, 24.0, 256.0)
+        smoothstep(self.pixels, 24.0, 256.0)
     }
 
     /// Colours and weights of at most about `most` of the pixels that count, spread evenly.

@@ -8,9 +8,9 @@ mod component;
 mod format;
 mod frame;
 mod geometry;
-mod layer;
 mod levels;
 mod mapping;
+mod placed;
 mod placement;
 mod resample;
 mod triples;
@@ -20,8 +20,8 @@ mod yuv;
 
 pub use self::format::Format;
 pub use self::frame::{Frame, FrameMut};
-pub use self::layer::{ALPHA_FLOOR, Coverage, Layer};
 pub use self::mapping::{Field, Readable, Writable};
+pub use self::placed::{ALPHA_FLOOR, Coverage, PlacedFrame};
 pub use self::placement::Placement;
 pub use self::warp::{Quad, QuadError};
 

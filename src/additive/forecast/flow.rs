@@ -175,7 +175,7 @@ impl Pyramid {
     pub fn new(luma: &Plane) -> Option<Self> {
         let (width, height) = (luma.width() as f32, luma.height() as f32);
         let factor = luma.width().max(luma.height()).div_ceil(SIDES[0]);
-        let (mut levels, mut plane) = (Vec::new(), luma.shrunk(factor));
+        let (mut levels, mut plane) = (Vec::new(), luma.downsampled(factor));
         while plane.width().min(plane.height()) >= SMALLEST
             && plane.width().max(plane.height()) >= SIDES[1]
         {
@@ -185,7 +185,7 @@ impl Pyramid {
             detail.combine([&fine], |broad, [fine]| fine - broad);
             let middle = [width, height].map(|len| 0.5 * len / pixel - 0.5);
             levels.push(Level { detail, scale: 2.0 * pixel / width.max(height), middle });
-            plane = fine.shrunk(2);
+            plane = fine.downsampled(2);
         }
         (!levels.is_empty()).then_some(Self { levels, factor })
     }

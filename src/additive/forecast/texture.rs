@@ -41,7 +41,7 @@ impl Blurred {
         let blur = |plane: &Plane| match factor {
             1 if rest < SHARP => plane.clone(),
             1 => plane.blurred(rest),
-            _ => plane.shrunk(factor).blurred(rest),
+            _ => plane.downsampled(factor).blurred(rest),
         };
         let light = Picture::from_planes_in_parallel(|channel| blur(&light.planes[channel]));
         Self { light, alpha: alpha.map(blur), factor }
@@ -50,9 +50,9 @@ impl Blurred {
     /// Keeps a share `confidence` of what it has that `broad` lacks.
     pub fn fade_to(&mut self, broad: &Self, confidence: &Plane) {
         let (width, height) = (self.light.width(), self.light.height());
-        let confidence = confidence.stretched(width, height);
+        let confidence = confidence.resized(width, height);
         for (plane, broad) in self.light.planes.iter_mut().zip(&broad.light.planes) {
-            plane.combine([&broad.stretched(width, height), &confidence], |own, [broad, share]| {
+            plane.combine([&broad.resized(width, height), &confidence], |own, [broad, share]| {
                 broad + (own - broad) * share
             });
         }

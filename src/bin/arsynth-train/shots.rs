@@ -2,7 +2,7 @@
 //! and grain stages, beside what the camera would have made of it.
 
 use anyhow::Result;
-use gstarsynth::maths::{lerp, ramp, reflect};
+use gstarsynth::maths::{lerp, reflect, smoothstep};
 use gstarsynth::picture::transfer::Transfer;
 use gstarsynth::picture::{Cutout, Picture};
 use gstarsynth::restyle::Feedback;
@@ -82,7 +82,7 @@ fn in_another_pose(mut insert: Picture, other: &Picture, rng: &mut StdRng) -> Pi
     for index in 0..SIDE * SIDE {
         let radius =
             (((index % SIDE) as f32 - x) / width).hypot(((index / SIDE) as f32 - y) / height);
-        let (share, under) = (opacity * (1.0 - ramp(radius, 0.9, 1.0)), insert.at(index));
+        let (share, under) = (opacity * (1.0 - smoothstep(radius, 0.9, 1.0)), insert.at(index));
         insert.set(index, [0, 1, 2].map(|c| lerp(under[c], other.at(index)[c], share)));
     }
     insert
@@ -122,7 +122,7 @@ fn rendered(insert: &Picture, rng: &mut StdRng) -> Picture {
     let saturate = move |colour: [f32; 3]| {
         let grey = colour.iter().sum::<f32>() / 3.0;
         colour.map(|value| {
-            lerp(grey, value, lerp(dark, bright, ramp(grey, middle - width, middle + width)))
+            lerp(grey, value, lerp(dark, bright, smoothstep(grey, middle - width, middle + width)))
         })
     };
     picture.in_runs(&|run| run.map_colours(saturate));

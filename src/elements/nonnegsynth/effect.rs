@@ -13,7 +13,7 @@ use crate::additive::{
 use crate::elements::device::Device;
 use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
 use crate::picture::transfer::Transfer;
-use crate::video::{FrameMut, Layer};
+use crate::video::{FrameMut, PlacedFrame};
 
 /// The value that a control source gives a property at a stream time, if it has one.
 type Control = Box<dyn Fn(gst::ClockTime) -> Option<f64> + Send>;
@@ -80,15 +80,17 @@ impl Effect for Synthesis {
         let (settings, camera) = (self.settings(inputs)?, inputs.side("scene"));
         let (own_curve, mut room) =
             (settings.curve(inputs.format.space.transfer), Default::default());
-        let proposal = match (camera, inputs.layer("proposal"), &mut self.generator) {
+        let proposal = match (camera, inputs.placed("proposal"), &mut self.generator) {
             (Some(_), ..) => {
                 let own = frame.snapshot(inputs.format, &mut room);
                 Some(Proposal::linked((
-                    Layer::in_place(own, inputs.field, inputs.premultiplied),
+                    PlacedFrame::in_place(own, inputs.field, inputs.premultiplied),
                     own_curve,
                 )))
             }
-            (_, Some(layer), _) => Some(Proposal::linked(settings.decodable(layer, inputs.format))),
+            (_, Some(placed), _) => {
+                Some(Proposal::linked(settings.decodable(placed, inputs.format)))
+            }
             (.., Some(generator)) => Some(generator.propose(frame, own_curve)?),
             _ => None,
         };

@@ -8,7 +8,7 @@ use crate::nn::EngineError;
 use crate::picture::regions::disjoint;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Plane, Rect};
-use crate::video::{Coverage, Frame, FrameMut, Layer};
+use crate::video::{Coverage, Frame, FrameMut, PlacedFrame};
 
 pub struct Proposal<'a> {
     origin: Origin<'a>,
@@ -20,27 +20,27 @@ pub struct Proposal<'a> {
 }
 
 enum Origin<'a> {
-    Linked(Box<Layer<'a>>),
+    Linked(Box<PlacedFrame<'a>>),
     #[cfg(feature = "torch")]
     Generated(crate::picture::Picture),
 }
 
 impl<'a> Proposal<'a> {
-    pub fn linked((layer, curve): (Layer<'a>, Transfer)) -> Self {
-        let Coverage { parts, opaque } = layer.coverage();
+    pub fn linked((placed, curve): (PlacedFrame<'a>, Transfer)) -> Self {
+        let Coverage { parts, opaque } = placed.coverage();
         Self {
-            origin: Origin::Linked(layer.into()),
+            origin: Origin::Linked(placed.into()),
             parts: disjoint(parts),
             curve,
             is_opaque: opaque,
         }
     }
 
-    /// Its layer, if that may hold light that no alpha covers.
-    pub fn glowing(&self) -> Option<&Layer<'a>> {
+    /// Its frame, if that may hold light that no alpha covers.
+    pub fn glowing(&self) -> Option<&PlacedFrame<'a>> {
         match &self.origin {
-            Origin::Linked(layer) => {
-                Some(&**layer).filter(|layer| layer.may_glow() && !self.is_opaque)
+            Origin::Linked(placed) => {
+                Some(&**placed).filter(|placed| placed.may_glow() && !self.is_opaque)
             }
             #[cfg(feature = "torch")]
             Origin::Generated(_) => None,
@@ -50,7 +50,7 @@ impl<'a> Proposal<'a> {
     /// Its own frame, if that is opaque and lies on `frame` pixel for pixel.
     pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
         match &self.origin {
-            Origin::Linked(layer) => layer.as_frame(frame).filter(|_| self.is_opaque),
+            Origin::Linked(placed) => placed.as_frame(frame).filter(|_| self.is_opaque),
             #[cfg(feature = "torch")]
             Origin::Generated(_) => None,
         }
@@ -60,7 +60,7 @@ impl<'a> Proposal<'a> {
 impl Source for Proposal<'_> {
     fn read(&self, area: Rect) -> Cutout {
         match &self.origin {
-            Origin::Linked(layer) => layer.read(area),
+            Origin::Linked(placed) => placed.read(area),
             #[cfg(feature = "torch")]
             Origin::Generated(picture) => Cutout::opaque(picture.crop(area)),
         }
@@ -68,7 +68,7 @@ impl Source for Proposal<'_> {
 
     fn read_alpha(&self, area: Rect) -> Option<Plane> {
         match &self.origin {
-            Origin::Linked(layer) => (!self.is_opaque).then(|| layer.read_alpha(area)),
+            Origin::Linked(placed) => (!self.is_opaque).then(|| placed.read_alpha(area)),
             #[cfg(feature = "torch")]
             Origin::Generated(_) => None,
         }

@@ -6,7 +6,7 @@ use crate::elements::paired::{Inputs, Side};
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Rect};
-use crate::video::{Field, FrameMut, Layer};
+use crate::video::{Field, FrameMut, PlacedFrame};
 
 /// A step in `scene-gain` of more than this share goes with a step in the camera's exposure.
 const EXPOSURE_STEP: f64 = 0.1;
@@ -57,14 +57,15 @@ impl Scene {
             *self = Self { forecast: Some((Forecast::nothing(), None)), ..Self::default() };
             return false;
         };
-        let layer = Layer::unplaced(source, inputs.format, inputs.field, inputs.premultiplied);
-        let (layer, curve) = settings.decodable(layer, inputs.format);
+        let placed =
+            PlacedFrame::unplaced(source, inputs.format, inputs.field, inputs.premultiplied);
+        let (placed, curve) = settings.decodable(placed, inputs.format);
         let mut cut = false;
         if self.held.replace((*serial, curve)) != self.held {
             let thumbnail = source.view(Field::Whole).thumbnail(THUMBNAIL.0, THUMBNAIL.1);
             cut = self.has_cut(&thumbnail, settings.scene_gain);
             self.camera.observe(
-                layer.read(layer.bounds()),
+                placed.read(placed.bounds()),
                 curve,
                 Some(seconds(inputs.running_time - side.age)),
             );

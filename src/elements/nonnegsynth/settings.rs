@@ -7,7 +7,7 @@ use gst_video::VideoTransferFunction;
 use crate::additive::{Curves, Display, Objective, Optics, View};
 use crate::elements::paired::{EffectError, SrcCaps};
 use crate::picture::transfer::Transfer;
-use crate::video::{Format, Layer};
+use crate::video::{Format, PlacedFrame};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstNonNegSynthMethod")]
@@ -157,12 +157,16 @@ impl Settings {
         })
     }
 
-    /// `layer` in the primaries of `frame`, and the curve to decode it by. That is its own, so the
+    /// `placed` in the primaries of `frame`, and the curve to decode it by. That is its own, so the
     /// format of `sink` has no say in its light.
-    pub fn decodable<'a>(&self, layer: Layer<'a>, frame: &Format) -> (Layer<'a>, Transfer) {
+    pub fn decodable<'a>(
+        &self,
+        placed: PlacedFrame<'a>,
+        frame: &Format,
+    ) -> (PlacedFrame<'a>, Transfer) {
         match self.light {
-            Light::Linear => layer.with_own_transfer(frame),
-            Light::Encoded => (layer, Transfer::Linear),
+            Light::Linear => placed.with_own_transfer(frame),
+            Light::Encoded => (placed, Transfer::Linear),
         }
     }
 

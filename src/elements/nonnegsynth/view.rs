@@ -51,7 +51,7 @@ impl<'a> Wanted<'a> {
             Some(_) => Cutout::opaque(Picture::scratch(RUN, 1)),
             None => proposal.read(area),
         };
-        let glow = proposal.glowing().and_then(|layer| layer.read_glow(area));
+        let glow = proposal.glowing().and_then(|placed| placed.read_glow(area));
         Some(Self { unscaled, area, cutout, glow })
     }
 

@@ -3,7 +3,7 @@
 use crate::maths::buffer::OutOfMemory;
 use crate::nn::EngineError;
 use crate::nn::model::ModelError;
-use crate::video::{Field, Format, Frame, FrameMut, Layer, Placement, Readable, VideoError};
+use crate::video::{Field, Format, Frame, FrameMut, PlacedFrame, Placement, Readable, VideoError};
 
 /// Makes the stats of a frame, if anyone asks for them.
 pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
@@ -70,9 +70,9 @@ impl Inputs<'_> {
     }
 
     /// The frame that a side input shows now, in its place.
-    pub fn layer(&self, name: &str) -> Option<Layer<'_>> {
+    pub fn placed(&self, name: &str) -> Option<PlacedFrame<'_>> {
         let side = self.side(name)?;
-        Some(Layer::placed(
+        Some(PlacedFrame::placed(
             &side.frame.as_ref()?.0,
             side.placement,
             self.format,

@@ -6,7 +6,7 @@ use crate::picture::cuts::{Change, CutDetector};
 use crate::picture::regions::Tracks;
 use crate::restyle::coherent::{Matcher, ShotFilter, StyleFilter};
 use crate::restyle::{Style, paper};
-use crate::video::Layer;
+use crate::video::PlacedFrame;
 
 #[derive(Default)]
 pub struct History {
@@ -84,8 +84,10 @@ impl History {
             return (self.style, self.style_frame) = (None, None);
         };
         if self.style_frame.replace(*serial) != Some(*serial) {
-            let layer = Layer::unplaced(frame, inputs.format, inputs.field, inputs.premultiplied);
-            self.style = Some(Style::after(self.style.take(), layer.read(layer.bounds()), *serial));
+            let placed =
+                PlacedFrame::unplaced(frame, inputs.format, inputs.field, inputs.premultiplied);
+            self.style =
+                Some(Style::after(self.style.take(), placed.read(placed.bounds()), *serial));
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::picture::regions::disjoint;
 use crate::picture::{Cutout, Plane, Rect};
 use crate::restyle::matte::{Differences, Tolerance, feathered_boxes, outside};
 use crate::restyle::{Patch, Scope};
-use crate::video::{ALPHA_FLOOR, Frame, Layer};
+use crate::video::{ALPHA_FLOOR, Frame, PlacedFrame};
 
 /// Pixels kept around an overlay, for filters to read; more where the surroundings are measured.
 const MARGIN: usize = 8;
@@ -28,14 +28,14 @@ pub struct Overlay<'a> {
 enum Source<'a> {
     /// With any mask that does not line up with it.
     Keyed {
-        render: Layer<'a>,
-        mask: Option<Box<Layer<'a>>>,
+        render: PlacedFrame<'a>,
+        mask: Option<Box<PlacedFrame<'a>>>,
         premultiplied_by_mask: bool,
     },
     /// A finished AR frame, with what compression explains; `None` if there is no need to know.
-    Finished(Layer<'a>, Option<Tolerance>),
+    Finished(PlacedFrame<'a>, Option<Tolerance>),
     /// A part of the camera's own picture.
-    Marked(Layer<'a>),
+    Marked(PlacedFrame<'a>),
     Everything,
 }
 
@@ -43,8 +43,8 @@ impl<'a> Overlay<'a> {
     /// Returns `None` when a linked input has no frame for now.
     pub fn locate(frame: &Frame, inputs: &'a Inputs, settings: &Settings) -> Option<Self> {
         let needs_matte = settings.region != Region::Frame || settings.output == Output::Matte;
-        let layer = |name| inputs.side(name).map(|_| inputs.layer(name));
-        let (source, parts) = match (layer("render"), layer("mask")) {
+        let placed = |name| inputs.side(name).map(|_| inputs.placed(name));
+        let (source, parts) = match (placed("render"), placed("mask")) {
             (Some(render), Some(mask)) => keyed(render?, mask?.into_mask(), inputs.premultiplied),
             (Some(render), None) => unkeyed(frame, render?, needs_matte),
             (None, Some(mask)) => {
@@ -157,8 +157,8 @@ impl<'a> Overlay<'a> {
 }
 
 fn keyed<'a>(
-    mut render: Layer<'a>,
-    mask: Layer<'a>,
+    mut render: PlacedFrame<'a>,
+    mask: PlacedFrame<'a>,
     premultiplied: bool,
 ) -> (Source<'a>, Vec<Rect>) {
     let mask = render.absorb(mask).map(Box::new);
@@ -169,7 +169,11 @@ fn keyed<'a>(
     (Source::Keyed { render, mask, premultiplied_by_mask: premultiplied }, parts)
 }
 
-fn unkeyed<'a>(frame: &Frame, render: Layer<'a>, needs_matte: bool) -> (Source<'a>, Vec<Rect>) {
+fn unkeyed<'a>(
+    frame: &Frame,
+    render: PlacedFrame<'a>,
+    needs_matte: bool,
+) -> (Source<'a>, Vec<Rect>) {
     let coverage = render.coverage();
     if !coverage.opaque || render.bounds() != frame.bounds {
         return (

@@ -9,7 +9,7 @@ use super::measure::{ColourMeasurement, LensMeasurement};
 use super::temporal::{Average, Mix, PeakHold};
 use super::tone::{Curves, HighlightLimit, Tone, closeness};
 use super::{Inputs, Options, Outline, Reference};
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 
 /// Time constants in seconds. A close counterpart is measured precisely, so it is followed fast.
 const MISMATCH_TIME: f32 = 0.15;
@@ -80,7 +80,7 @@ impl LookFilter {
             let mismatch = (fit.mismatch * (1.0 + CHANCE_PIXELS / measured.pixels)).min(2.0);
             let (curves, weight) = match inputs.takes_style_in_full() {
                 true => (fit.curves, 1.0),
-                false => (fit.shrunk(), closeness(mismatch).powi(4) + 1e-9),
+                false => (fit.regularised(), closeness(mismatch).powi(4) + 1e-9),
             };
             let elapsed = elapsed * inputs.pace();
             self.mismatch.update(mismatch, 1.0, elapsed, MISMATCH_TIME);
@@ -90,7 +90,7 @@ impl LookFilter {
         }
         let elapsed = elapsed * inputs.pace();
         self.held_closeness.update(if is_large { self.closeness() } else { 0.0 }, elapsed);
-        let sufficiency = ramp(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1);
+        let sufficiency = smoothstep(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1);
         self.counterpart.update(measured.counterpart, sufficiency, elapsed);
     }
 

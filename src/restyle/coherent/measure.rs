@@ -6,7 +6,7 @@ use super::filter::LookFilter;
 use super::lens::{EdgeProfile, Lens, Posterior, Spectrum};
 use super::tone::{ColourSamples, CurveFit, HighlightLimit};
 use super::{Inputs, Reference, Source};
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::{Cutout, Plane, Rect};
 
 /// The windows of 64x64 in which edges are sought: around the overlay, and in it.
@@ -176,5 +176,5 @@ pub fn difference(inputs: &Inputs) -> f32 {
         }
     }
     // The windows may miss a sparse overlay altogether.
-    if pixels == 0.0 { 1.0 } else { ramp(255.0 * (squares as f32 / pixels).sqrt(), 0.3, 0.8) }
+    if pixels == 0.0 { 1.0 } else { smoothstep(255.0 * (squares as f32 / pixels).sqrt(), 0.3, 0.8) }
 }

@@ -107,8 +107,8 @@ impl<'a> Source<'a> {
             for (plane, alpha) in colour.planes.iter_mut().zip(alpha.iter().cycle()) {
                 plane.combine([alpha], |value, [alpha]| value * alpha);
             }
-            let colour = Picture::from_planes(|channel| colour.planes[channel].shrunk(factor));
-            Cutout { colour, alpha: alpha.map(|alpha| alpha.shrunk(factor)) }
+            let colour = Picture::from_planes(|channel| colour.planes[channel].downsampled(factor));
+            Cutout { colour, alpha: alpha.map(|alpha| alpha.downsampled(factor)) }
         };
         let mut small = if factor <= MOST_ROWS {
             shrink(area)

@@ -77,7 +77,7 @@ impl StyleFilter {
         let elapsed = self.clock.advance(time);
         let mut shot = self.shot.update(source, time, pace).clone();
         let small = |whole: &Picture| {
-            Picture::from_planes(|c| whole.planes[c].stretched(THUMBNAIL.0, THUMBNAIL.1))
+            Picture::from_planes(|c| whole.planes[c].resized(THUMBNAIL.0, THUMBNAIL.1))
         };
         let change = self.shot.thumbnail().map(|thumbnail| self.cuts.observe(&small(thumbnail)));
         if change == Some(Change::Cut) && self.usual.value.is_some() {

@@ -32,10 +32,11 @@ fn by_block(camera: &Picture, render: &Picture) -> (Plane, Plane) {
     let luma = camera.luma();
     let mut squares = luma.clone();
     squares.combine([], |luma, []| luma * luma);
-    let mut activity = squares.shrunk(BLOCK);
-    activity
-        .combine([&luma.shrunk(BLOCK)], |square, [mean]| (square - mean * mean).max(0.0).sqrt());
-    (largest_difference(camera, render, |difference| difference.shrunk(BLOCK)), activity)
+    let mut activity = squares.downsampled(BLOCK);
+    activity.combine([&luma.downsampled(BLOCK)], |square, [mean]| {
+        (square - mean * mean).max(0.0).sqrt()
+    });
+    (largest_difference(camera, render, |difference| difference.downsampled(BLOCK)), activity)
 }
 
 fn largest_difference(
@@ -102,7 +103,7 @@ impl Differences {
             excess.combine([], |excess, []| excess / 1.6);
         }
         excess.combine([], |excess, []| if excess > 1.0 { 1.0 } else { 0.0 });
-        let cells = excess.shrunk(CELL / BLOCK);
+        let cells = excess.downsampled(CELL / BLOCK);
         connected(
             (0..cells.height())
                 .map(|y| cells.row(y).iter().map(|&share| share > 0.0).collect())
@@ -143,7 +144,7 @@ impl Tolerance {
             );
         }
         let mut excess =
-            by_block(camera, render).1.box_blurred(1).stretched(camera.width(), camera.height());
+            by_block(camera, render).1.box_blurred(1).resized(camera.width(), camera.height());
         let difference = largest_difference(camera, render, |difference| difference.box_blurred(1));
         excess.combine([&difference], |activity, [difference]| difference / self.at(activity));
         let marks = vote(&excess, 0, 1.0);

@@ -17,7 +17,7 @@ pub fn extend_colours(mut colour: Picture, matte: &Plane) -> Picture {
     known.combine([], |alpha, []| at_most(alpha / FAINT, 1.0));
     let mut pyramid = vec![known];
     while let Some(last) = pyramid.last().filter(|last| last.len() > 1 && last.range().0 <= 0.0) {
-        pyramid.push(last.shrunk(2));
+        pyramid.push(last.downsampled(2));
     }
     colour.planes.par_iter_mut().for_each(|plane| {
         plane.combine([&pyramid[0]], |value, [known]| value * known);
@@ -31,7 +31,7 @@ fn fill(weighted: &mut Plane, known: &[Plane]) {
     let coarser = match known.len() {
         1 => Plane::filled(weighted.width(), weighted.height(), 0.0),
         _ => {
-            let mut half = weighted.shrunk(2);
+            let mut half = weighted.downsampled(2);
             fill(&mut half, &known[1..]);
             half.doubled(weighted.width(), weighted.height())
         }

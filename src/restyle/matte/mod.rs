@@ -5,7 +5,7 @@ mod fill;
 
 pub use self::difference::{Differences, Tolerance};
 pub use self::fill::extend_colours;
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::{Plane, Rect};
 
 /// The weights of the pixels that a matte leaves to the camera.
@@ -23,7 +23,7 @@ pub fn feathered_boxes(boxes: &[Rect], area: Rect, frame: Rect) -> Plane {
         let fade = |at: usize, range: std::ops::Range<usize>, len: usize| {
             let from_start = if range.start == 0 { len } else { at - range.start };
             let from_end = if range.end == len { len } else { range.end - 1 - at };
-            ramp(from_start.min(from_end) as f32 + 0.5, 0.0, feather)
+            smoothstep(from_start.min(from_end) as f32 + 0.5, 0.0, feather)
         };
         let shared = whole.intersection(area);
         let across: Vec<f32> =

@@ -10,7 +10,7 @@ use std::f32::consts::LOG2_E;
 
 use crate::maths::matrix3::{Matrix3, dot};
 use crate::maths::simd::*;
-use crate::maths::{lerp, ramp};
+use crate::maths::{lerp, smoothstep};
 use crate::picture::{Picture, Plane};
 use crate::restyle::coherent::opponent::Opponent;
 use crate::restyle::coherent::temporal::Mix;
@@ -102,12 +102,12 @@ impl Samples {
         // One that starts afresh can put a wrong start right.
         let [fresh, continued] =
             [0.0, confidence].map(|confidence| mixture.solve(known, confidence));
-        let Solution { offset, shares: mut weights, evidence } =
-            continued.mix(&fresh, ramp(fresh.evidence - continued.evidence, RESTART.0, RESTART.1));
+        let Solution { offset, shares: mut weights, evidence } = continued
+            .mix(&fresh, smoothstep(fresh.evidence - continued.evidence, RESTART.0, RESTART.1));
 
         let levels = &mixture.differences.planes[0];
         weights.combine([&self.material, levels], |share, [material, level]| {
-            material * share * ramp(level - offset[0], -GAP_DEPTH.0, -GAP_DEPTH.1)
+            material * share * smoothstep(level - offset[0], -GAP_DEPTH.0, -GAP_DEPTH.1)
         });
         Fit { offset, bounce: mixture.bounce, differences: mixture.differences, weights, evidence }
     }
@@ -198,7 +198,7 @@ impl<'a> Mixture<'a> {
         let surprise = dot(minus(offset, usual), unknown.inverse().times(minus(offset, usual)));
         // No lamp and no bounce makes a thing more magenta than its surroundings are. Gums and a
         // tongue are so, though the ring may have little of their colour.
-        let flesh = ramp(self.bounce[2].min(0.0) - offset[2], 0.0, MATERIAL_DEVIATION[2]);
+        let flesh = smoothstep(self.bounce[2].min(0.0) - offset[2], 0.0, MATERIAL_DEVIATION[2]);
         let plausibility = (1.0 - flesh) / (1.0 + (surprise / SURPRISE).powi(2));
         Solution { offset, shares, evidence: (inside - outside.mean()).max(0.0) * plausibility }
     }

@@ -12,7 +12,7 @@ use super::cells::{Extent, Grid};
 use super::opponent::{self, Opponent};
 use super::temporal::{Average, Mix, PeakHold};
 use super::tone::Lighting;
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::{Cutout, Picture, Plane};
 
 /// Added to code values before their logarithm is taken. It is large, since a camera's flare and
@@ -165,16 +165,17 @@ impl CounterpartFilter {
         };
         // A prop meets an outline like its own now and then, and a mouth has one all the time.
         self.agreement.update(agreement, sufficiency, elapsed, OFFSET_TIME);
-        let agrees = |(low, high)| sufficiency * ramp(self.agreement.get(), low, high);
+        let agrees = |(low, high)| sufficiency * smoothstep(self.agreement.get(), low, high);
         let evidence = evidence * agrees(AGREEMENT);
-        self.confidence.update(ramp(evidence, EVIDENCE.0, EVIDENCE.1), elapsed);
+        self.confidence.update(smoothstep(evidence, EVIDENCE.0, EVIDENCE.1), elapsed);
         self.enclosure.update(agrees(ENCLOSED), elapsed);
         self.bounce.update(bounce, 1.0, elapsed, OFFSET_TIME);
         // A glimpse of the counterpart counts for far less than a full view.
         let weight = evidence.powi(4) + 1e-9;
         self.material.update(material, weight, elapsed, OFFSET_TIME);
         self.offset.update(offset, weight, elapsed, OFFSET_TIME);
-        let shading = splats.shading(self.offset.get(), ramp(evidence, 0.0, SHADING_EVIDENCE));
+        let shading =
+            splats.shading(self.offset.get(), smoothstep(evidence, 0.0, SHADING_EVIDENCE));
         self.shading.update(shading, 1.0, elapsed, SHADING_TIME);
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::motion::PreviousFrame;
 use super::{Grain, KNOTS, weights};
 use crate::maths::simd::*;
-use crate::maths::{interpolate, quantile, ramp};
+use crate::maths::{interpolate, quantile, smoothstep};
 use crate::picture::{Cutout, Picture, Plane, Rect};
 use crate::restyle::coherent::Window;
 
@@ -58,10 +58,11 @@ impl Grain {
         let grain = fit(&blocks, |block| {
             let expected: f32 =
                 (0..3).map(|c| interpolate(&first.variances[c], block.levels[c])).sum();
-            1.0 - ramp(block.energy() / (gain * expected + ROUNDING), 1.8, 3.0)
+            1.0 - smoothstep(block.energy() / (gain * expected + ROUNDING), 1.8, 3.0)
         });
         let flat = blocks.iter().filter(|block| block.activity <= flat);
-        let skipped = flat.clone().map(|block| 1.0 - ramp(block.energy() / ROUNDING, 0.0, 1.0));
+        let skipped =
+            flat.clone().map(|block| 1.0 - smoothstep(block.energy() / ROUNDING, 0.0, 1.0));
         Some((grain, skipped.sum::<f32>() / flat.count() as f32))
     }
 }
@@ -97,7 +98,7 @@ fn fit_flat(blocks: &[Block], flat: f32) -> Grain {
         blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
     let usual = quantile(&mut quiet, 0.6) + ROUNDING;
     fit(blocks, |block| {
-        f32::from(block.activity <= flat) * (1.0 - ramp(block.energy() / usual, 2.5, 4.0))
+        f32::from(block.activity <= flat) * (1.0 - smoothstep(block.energy() / usual, 2.5, 4.0))
     })
 }
 

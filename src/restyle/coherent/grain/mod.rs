@@ -7,7 +7,7 @@ mod synthesis;
 
 pub use self::filter::GrainFilter;
 use super::temporal::Mix;
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::filter::gaussian;
 use crate::picture::{LUMA, Picture, Rect};
 
@@ -61,8 +61,12 @@ impl Grain {
     /// What must be added to `own`, whose variance has been multiplied by `gains`, to reach this.
     pub fn less(&self, own: &Self, gains: [f32; 3]) -> Self {
         // Two measurements of the same grain never quite agree, and the root of their gap is large.
-        let lacking =
-            1.0 - ramp(own.luma_variance() * gains[1] / self.luma_variance().max(1e-20), 0.7, 0.9);
+        let lacking = 1.0
+            - smoothstep(
+                own.luma_variance() * gains[1] / self.luma_variance().max(1e-20),
+                0.7,
+                0.9,
+            );
         let variances = [0, 1, 2].map(|c| {
             std::array::from_fn(|knot| {
                 lacking * (self.variances[c][knot] - gains[c] * own.variances[c][knot]).max(0.0)

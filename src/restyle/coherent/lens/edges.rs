@@ -9,7 +9,7 @@ use std::f32::consts::PI;
 use rayon::prelude::*;
 
 use crate::maths::matrix3::Matrix3;
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::restyle::coherent::source::{Source, Window};
 use crate::restyle::coherent::temporal::Mix;
 use crate::restyle::histogram::Histogram;
@@ -116,7 +116,7 @@ impl EdgeProfile {
         let measured =
             Self { median: Softness { mean, skew: [a, b] }, sharpest: sharpest.max(0.0) };
         let pixels = edges.iter().map(|edge| edge.weight).sum::<f32>() / FAINT.powi(3);
-        Self::default().mix(&measured, ramp(pixels, 5.0, 40.0))
+        Self::default().mix(&measured, smoothstep(pixels, 5.0, 40.0))
     }
 
     /// The blur that an overlay with these edges lacks.
@@ -183,11 +183,15 @@ fn edges(window: &Window, outline: f32, nearness: &impl Fn([f32; 2]) -> f32) -> 
             }
             let [fx, fy] = [1, width].map(|step| (fine[at + step] - fine[at - step]) / 2.0);
             let ratio = (fx * dx + fy * dy) / (here * here);
-            let covered = coverage.as_ref().map_or(1.0, |coverage| ramp(coverage[at], 0.35, 0.5));
+            let covered =
+                coverage.as_ref().map_or(1.0, |coverage| smoothstep(coverage[at], 0.35, 0.5));
             let place = [window.area.x + x, window.area.y + y].map(|at| at as f32);
             edges.push(Edge {
                 ratio,
-                weight: (here - NOISE).powi(3) * ramp(ratio, 1.0, 1.06) * covered * nearness(place),
+                weight: (here - NOISE).powi(3)
+                    * smoothstep(ratio, 1.0, 1.06)
+                    * covered
+                    * nearness(place),
                 direction: [dx * dx - dy * dy, 2.0 * dx * dy].map(|part| part / (here * here)),
             });
         }

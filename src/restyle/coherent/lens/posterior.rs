@@ -13,7 +13,7 @@ use super::shape::{SIDE, Shape};
 use super::{Lens, Spectrum};
 use crate::maths::buffer::LINE;
 use crate::maths::simd::*;
-use crate::maths::{lerp, ramp};
+use crate::maths::{lerp, smoothstep};
 use crate::picture::Plane;
 use crate::restyle::coherent::temporal::Mix;
 
@@ -76,7 +76,7 @@ impl Posterior {
         mismatch: f32,
         from_edges: f32,
     ) -> Self {
-        let unlike = ramp(mismatch, MISMATCH.0, MISMATCH.1);
+        let unlike = smoothstep(mismatch, MISMATCH.0, MISMATCH.1);
         let bands = &FOURIER.bands;
         let signal = |(total, noise): &(&Spectrum, Spectrum), band: usize| {
             (total.0[band] - noise.0[band]).max(0.1 * noise.0[band])

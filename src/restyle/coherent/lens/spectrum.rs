@@ -5,8 +5,8 @@
 use std::f32::consts::PI;
 
 use super::fourier::{FOURIER, Powers, TILE, Tile, signed};
-use crate::maths::ramp;
 use crate::maths::simd::vectorised;
+use crate::maths::smoothstep;
 use crate::picture::LUMA;
 use crate::restyle::Sample;
 use crate::restyle::coherent::grain::Grain;
@@ -71,7 +71,7 @@ impl Spectrum {
             bands.clone().map(|(_, power)| power).sum::<f32>() / bands.count() as f32
         };
         let signal = (middling(self) - 2.0 * middling(noise)).max(0.0);
-        ramp(255.0 * signal.sqrt(), 0.1, 0.45)
+        smoothstep(255.0 * signal.sqrt(), 0.1, 0.45)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The light of a whole shot: what a white thing would look like in it, and a black one.
 
-use crate::maths::{quantile, ramp};
+use crate::maths::{quantile, smoothstep};
 use crate::picture::{Picture, Plane, Rect};
 use crate::restyle::coherent::opponent::{self, Opponent};
 use crate::restyle::coherent::temporal::Mix;
@@ -79,7 +79,7 @@ impl Light {
         let brightest = beyond_cast.into_iter().fold(f32::MIN, f32::max);
         let level = (LEVEL[0] + LEVEL[1] * brightest + LEVEL[2] * (mean + 0.01).ln()).min(0.0);
 
-        let chroma = Picture::from_planes(|c| thumbnail.planes[c].shrunk(2))
+        let chroma = Picture::from_planes(|c| thumbnail.planes[c].downsampled(2))
             .reduced(|[r, g, b]| r.max(g).max(b) - r.min(g).min(b));
         let saturation = (rank(&chroma, 1.0 - EXTREMES) / (USUAL_CHROMA * level.exp())).min(1.0);
         let darkest = rank(&thumbnail.reduced(|[r, g, b]| r.min(g).min(b)), EXTREMES);
@@ -90,9 +90,9 @@ impl Light {
             saturation,
         };
         // A flat frame is as likely a grey card in full light as a white one in dim.
-        let spread = Plane::sum_of([&grey.shrunk(4)], |[value]| (value - mean).powi(2)) as f32;
+        let spread = Plane::sum_of([&grey.downsampled(4)], |[value]| (value - mean).powi(2)) as f32;
         let contrast = (16.0 * spread / grey.len() as f32).sqrt() / (mean + 0.05);
-        Self::default().mix(&measured, ramp(contrast, 0.03, 0.1))
+        Self::default().mix(&measured, smoothstep(contrast, 0.03, 0.1))
     }
 
     /// The light at a place, given as shares of the picture's width and height from its middle.
@@ -175,7 +175,8 @@ pub fn exposure_change(before: &Picture, now: &Picture) -> [f32; 3] {
     const FLOOR: f32 = 0.01;
     const AGREEMENT: f32 = 0.02;
     [0, 1, 2].map(|channel| {
-        let [mut ratios, before] = [now, before].map(|picture| picture.planes[channel].shrunk(2));
+        let [mut ratios, before] =
+            [now, before].map(|picture| picture.planes[channel].downsampled(2));
         ratios
             .combine([&before], |now, [before]| (now.max(0.0) + FLOOR) / (before.max(0.0) + FLOOR));
         let median = quantile(&mut ratios, 0.5);

@@ -2,7 +2,7 @@
 //! become come and go, and would sway every comparison with it if they counted.
 
 use super::ColourSamples;
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::picture::Cutout;
 
 /// In code values: the room above the overlay's brightest colour, and the fade beyond that.
@@ -30,7 +30,7 @@ impl HighlightLimit {
             return None;
         }
         let rejected = cutout.colour.reduced(|[r, g, b]| {
-            ramp((r - self.0[0]).max(g - self.0[1]).max(b - self.0[2]), 0.0, HEADROOM)
+            smoothstep((r - self.0[0]).max(g - self.0[1]).max(b - self.0[2]), 0.0, HEADROOM)
         });
         let mut kept = rejected.box_blurred(reach);
         kept.combine([], |share, []| 1.0 - (share * (4 * reach + 1) as f32).min(1.0));

@@ -4,7 +4,7 @@
 use super::samples::{GREY, Quantiles, mean, spread};
 use super::{ColourSamples, Curves};
 use crate::maths::moments::matrix_power;
-use crate::maths::ramp;
+use crate::maths::smoothstep;
 use crate::restyle::coherent::temporal::Mix;
 
 /// Directions spread over a sphere.
@@ -36,7 +36,7 @@ pub struct CurveFit {
 
 /// From 0, for an overlay that is unlike the real thing, to 1.
 pub fn closeness(mismatch: f32) -> f32 {
-    1.0 - ramp(mismatch, CLOSE.0, CLOSE.1)
+    1.0 - smoothstep(mismatch, CLOSE.0, CLOSE.1)
 }
 
 /// The squared Wasserstein distance.
@@ -78,7 +78,7 @@ impl CurveFit {
 
     /// The curves, shrunk towards no change as a Wiener filter would. So an overlay that is right
     /// already, such as a lip-synced mouth in another pose, is left as it is.
-    pub fn shrunk(&self) -> Curves {
+    pub fn regularised(&self) -> Curves {
         Curves::default().mix(&self.curves, self.significance)
     }
 }

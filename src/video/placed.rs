@@ -18,7 +18,7 @@ use crate::picture::{Cutout, Picture, Plane, Rect};
 pub const ALPHA_FLOOR: f32 = 1.0 / 128.0;
 
 #[derive(Clone)]
-pub struct Layer<'a> {
+pub struct PlacedFrame<'a> {
     source: Frame<'a>,
     /// A mask with the same size and place, applied before any scaling.
     key: Option<Frame<'a>>,
@@ -44,7 +44,7 @@ fn glow(value: f32, alpha: f32) -> f32 {
     at_least(value - alpha, 0.0) * (1.0 - alpha)
 }
 
-impl<'a> Layer<'a> {
+impl<'a> PlacedFrame<'a> {
     pub fn placed(
         source: &'a Readable,
         placement: Placement,
@@ -225,7 +225,7 @@ impl<'a> Layer<'a> {
         (fits && self.opacity == 1.0 && self.conversion.is_none()).then_some(&self.source)
     }
 
-    /// Any part of the frame, as this layer covers it, without its glow.
+    /// Any part of the frame, as this input covers it, without its glow.
     pub fn read(&self, area: Rect) -> Cutout {
         if !self.has_alpha() && self.geometry.is_box() {
             let planes = self.geometry.sample(area, &|window| self.source_colour(window).planes);
