@@ -8,7 +8,7 @@ PLUGIN := target/release/libgstarsynth.so
 WITH_TORCH := PATH="$(VENV)/bin:$$PATH" LIBTORCH_USE_PYTORCH=1 CARGO_TARGET_DIR=target/torch
 SCRIPTS = $(shell grep -rlE '^\#(!/usr/bin/env bash| shellcheck)' .ci benches pipelines tools)
 # The tests that check other programs more than the plugin's arithmetic.
-SKIP_PROGRAMS := --skip scripts:: --skip docs:: --skip memory_cap::
+SKIP_PROGRAMS := --skip scripts:: --skip docs:: --skip resources::
 
 .PHONY: all help demo test test-files test-simd test-debug test-newest soak bench install uninstall deb torch test-torch test-aarch64 lint python
 
@@ -64,6 +64,7 @@ uninstall: ## Remove what install added
 	rm -rf "$(DESTDIR)$(PREFIX)/share/gst-plugin-arsynth" "$(DESTDIR)$(PREFIX)/share/doc/gst-plugin-arsynth"
 
 deb: $(PLUGIN) ## Build a Debian package into target/deb
+	tools/setup deb
 	tools/deb target/deb
 
 python: ## Install PyTorch and the Python checkers into VENV

@@ -15,7 +15,7 @@ fn milliseconds(work: impl FnOnce()) -> f64 {
 
 /// The median time from pushing a frame to pulling it, after the first.
 pub fn through_appsrc(element: &str, inputs: &[(&str, Clip); 2]) -> f64 {
-    let [(_, camera), (pad, side)] = inputs;
+    let [(_, main), (pad, side)] = inputs;
     let rig = Rig::around(element, &["sink", pad]);
     rig.start();
     let frame = |clip: &Clip, index: usize| {
@@ -26,11 +26,11 @@ pub fn through_appsrc(element: &str, inputs: &[(&str, Clip); 2]) -> f64 {
         rig.push(pad, &side.clone().into_still());
         rig.end(pad);
     }
-    rig.source("sink").set_caps(camera.info.to_caps().ok().as_ref());
+    rig.source("sink").set_caps(main.info.to_caps().ok().as_ref());
     let mut times: Vec<f64> = Vec::new();
     while times.len() < 3 || times[1..].iter().sum::<f64>() < BUDGET && times.len() < 100 {
         // A frame of its own, as a camera or a decoder gives.
-        let own = frame(camera, times.len()).buffers[0].copy_deep().unwrap();
+        let own = frame(main, times.len()).buffers[0].copy_deep().unwrap();
         let side = (side.buffers.len() > 1).then(|| frame(side, times.len()));
         times.push(milliseconds(|| {
             side.iter().for_each(|side| rig.push(pad, side));

@@ -12,6 +12,9 @@ pub enum Side {
     Mouth,
     /// The same square, with a picture that owes nothing to the camera's.
     Prop,
+    /// A clip of 480x270 at 1080p, laid on the frame in perspective by `corners`.
+    WarpedScreen,
+    /// An opaque frame that is the camera's but for the mouth.
     Finished,
     Mask,
     WholeMatte,
@@ -20,6 +23,10 @@ pub enum Side {
     /// Two thirds of the frame's width and height.
     SmallStill,
     Icon,
+    /// The camera on the `scene` pad, with the proposal on `sink`.
+    Scene,
+    /// The same for a camera that sees more than the display covers, and in perspective.
+    WarpedScene,
 }
 
 impl Side {
@@ -34,22 +41,39 @@ impl Side {
             Self::Proposal => "opaque proposal",
             Self::SmallStill => "scaled still",
             Self::Icon => "icon",
+            Self::WarpedScreen => "warped screen",
+            Self::Scene => "scene",
+            Self::WarpedScene => "warped scene",
         }
     }
 
     fn pad(self) -> &'static str {
         match self {
-            Self::Mouth | Self::Prop | Self::Finished | Self::WholeMatte => "render",
+            Self::Mouth | Self::Prop | Self::Finished | Self::WholeMatte | Self::WarpedScreen => {
+                "render"
+            }
             Self::Mask => "mask",
             Self::Style => "style",
             Self::Proposal | Self::SmallStill | Self::Icon => "proposal",
+            Self::Scene | Self::WarpedScene => "scene",
         }
+    }
+
+    /// `element`, with the pad properties that place this input on a frame of `size`.
+    pub fn placed_in(self, element: &str, (width, height): Size) -> String {
+        let shares: [[f32; 2]; 4] = match self {
+            Self::WarpedScreen => [[0.3, 0.3], [0.56, 0.33], [0.55, 0.6], [0.31, 0.55]],
+            Self::WarpedScene => [[-0.1, -0.08], [1.08, -0.1], [1.1, 1.09], [-0.07, 1.1]],
+            _ => return element.to_owned(),
+        };
+        let corners = shares.map(|[x, y]| format!("{},{}", x * width as f32, y * height as f32));
+        format!("{element} {}::corners={}", self.pad(), corners.join(","))
     }
 }
 
 type Size = (usize, usize);
 
-/// Keeps what it has made. The camera is the clip of no side.
+/// Keeps the clips that it has made. The camera's is under the key `None`.
 #[derive(Default)]
 pub struct Footage(HashMap<(Option<Side>, Format, Size), Clip>);
 
@@ -68,14 +92,15 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
         )
     };
     let render = || scene.mirrored().map(|colour| colour.map(|value| 0.05 + 0.9 * value));
-    let camera = |frame: usize| scene.panned(2 * frame).noisy(0.01, frame as u64);
+    let camera = |frame: usize| with_grain(&scene.panned(2 * frame), frame as u64);
     let still = match side {
-        None => return (0..FRAMES).map(camera).collect(),
+        None | Some(Side::Scene | Side::WarpedScene) => return (0..FRAMES).map(camera).collect(),
         Some(Side::Style) => return vec![render().blurred(1.0).noisy(0.02, 0)],
         Some(Side::Mouth | Side::Finished) => render().with_alpha(square),
         Some(Side::Mask) => Image::from_fn(size, |x, y| [square(x, y); 3]),
         Some(Side::WholeMatte) => render().with_alpha(|_, _| 0.9),
         Some(Side::Proposal) => other(),
+        Some(Side::WarpedScreen) => photo("INSERT", "launch", (size.0 / 4, size.1 / 4)),
         Some(Side::SmallStill) => {
             return vec![photo("INSERT", "launch", (size.0 * 2 / 3, size.1 * 2 / 3))];
         }
@@ -89,7 +114,7 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
 }
 
 impl Footage {
-    /// The pad and the clip of the camera, and of the side input.
+    /// The pad and the clip of `sink`, and those of the side input.
     pub fn inputs(&mut self, side: Side, format: Format, size: Size) -> [(&'static str, Clip); 2] {
         let has_alpha = matches!(side, Side::Mouth | Side::Prop | Side::WholeMatte | Side::Icon);
         let mut clip = |side, format| {
@@ -97,7 +122,7 @@ impl Footage {
             self.0.entry((side, format, size)).or_insert_with(made).clone()
         };
         [
-            ("sink", clip(None, format)),
+            ("sink", clip((side.pad() == "scene").then_some(Side::Proposal), format)),
             (side.pad(), clip(Some(side), if has_alpha { Format::Rgba } else { format })),
         ]
     }

@@ -25,6 +25,7 @@ const JOBS: &[(&str, Side)] = &[
     ("smilestyle", Side::Prop),
     ("smilestyle light-wrap=0.5", Side::Prop),
     ("smilestyle output=foreground", Side::Prop),
+    ("smilestyle", Side::WarpedScreen),
     ("smilestyle output=matte", Side::Mouth),
     ("smilestyle output=compare", Side::Mouth),
     ("smilestyle method=wct model=vgg-1", Side::Mouth),
@@ -52,6 +53,9 @@ const JOBS: &[(&str, Side)] = &[
     ("nonnegsynth output=residual misalignment=2", Side::Proposal),
     ("nonnegsynth output=residual misalignment=2 delay=30000000", Side::Proposal),
     ("nonnegsynth output=residual display=projector", Side::Proposal),
+    ("nonnegsynth output=residual", Side::Scene),
+    ("nonnegsynth output=residual", Side::WarpedScene),
+    ("nonnegsynth output=residual misalignment=2 delay=30000000", Side::WarpedScene),
     ("nonnegsynth method=affine", Side::Proposal),
     ("nonnegsynth method=clip", Side::Proposal),
     ("nonnegsynth", Side::SmallStill),
@@ -81,11 +85,13 @@ fn main() {
         let mut times = vec![f64::MAX; columns.len() + 1];
         for _ in 0..ROUNDS {
             for (best, &(element, format, size)) in times.iter_mut().zip(&columns) {
-                *best = best.min(through_appsrc(element, &footage.inputs(side, format, size)));
+                let inputs = footage.inputs(side, format, size);
+                *best = best.min(through_appsrc(&side.placed_in(element, size), &inputs));
             }
         }
+        let inputs = footage.inputs(side, Format::Nv12, FULL_HD);
         times[columns.len()] =
-            through_gst_launch(element, &footage.inputs(side, Format::Nv12, FULL_HD), times[2]);
+            through_gst_launch(&side.placed_in(element, FULL_HD), &inputs, times[2]);
         let cell = |ms: &f64| format!(" {ms:.*} |", usize::from(*ms < 30.0));
         println!("{name}{}", times.iter().map(cell).collect::<String>());
     }

@@ -3,8 +3,8 @@
 //!
 //! The objective ignores contrast, and a flat grey often minimises it, so its minimum would not do.
 
-use super::histogram::{Histogram, Points};
-use super::samples::Stretch;
+use super::histogram::{JointHistogram, Points};
+use super::samples::Normalisation;
 use super::solution::Solution;
 use crate::maths::lerp;
 use crate::maths::simd::*;
@@ -17,10 +17,13 @@ const EPSILON: f32 = 1e-8;
 /// A smaller difference is rounding, which Adam would follow at full speed.
 const ROUNDING: f32 = 1e-5;
 
-pub fn solve(channels: &[Histogram; 3], constraint_weight: f32) -> Solution {
+pub fn solve(channels: &[JointHistogram; 3], constraint_weight: f32) -> Solution {
     let wanted = channels.each_ref().map(|channel| {
         let values = channel.extremes.proposal.iter().copied();
-        Stretch::between(values.clone().fold(f32::MAX, f32::min), values.fold(f32::MIN, f32::max))
+        Normalisation::between(
+            values.clone().fold(f32::MAX, f32::min),
+            values.fold(f32::MIN, f32::max),
+        )
     });
     let (mut theta, mut mean, mut square) = ([1.0, 0.0], [0.0; 2], [0.0; 2]);
     for step in 1..=STEPS {
@@ -74,33 +77,33 @@ fn signed<S: Simd>(simd: S, weight: Floats<S>, difference: Floats<S>) -> Floats<
     difference.abs().simd_gt(ROUNDING).select(weight.copysign(difference), splat(simd, 0.0))
 }
 
-/// Of one channel's share of the loss, by the gain and the offset.
+/// The gradient of one channel's share of the loss, with respect to the gain and the offset.
 #[inline(always)]
 fn gradient<S: Simd>(
     simd: S,
-    Histogram { bins, extremes }: &Histogram,
-    wanted: Stretch,
+    JointHistogram { bins, extremes }: &JointHistogram,
+    wanted: Normalisation,
     theta: [f32; 2],
     constraint_weight: f32,
 ) -> [f32; 2] {
     let (low, of_low) = extreme(simd, extremes, theta, 1.0);
     let (high, of_high) = extreme(simd, extremes, theta, -1.0);
-    let stretch = Stretch::between(low, high);
+    let normalisation = Normalisation::between(low, high);
     let zero = splat(simd, 0.0);
-    let [mut by_gain, mut by_offset, mut errors, mut stretched_errors] = [zero; 4];
+    let [mut by_gain, mut by_offset, mut errors, mut normalised_errors] = [zero; 4];
     for at in (0..bins.weights.len()).step_by(lanes::<S>()) {
         let [proposal, target, seen, weight] = points_at(simd, bins, at, theta);
-        let stretched = (seen - stretch.low) * stretch.scale;
-        let error = signed(simd, weight, stretched - (proposal - wanted.low) * wanted.scale);
+        let normalised = (seen - normalisation.low) * normalisation.scale;
+        let error = signed(simd, weight, normalised - (proposal - wanted.low) * wanted.scale);
         let constraint = signed(simd, weight, target - seen) * constraint_weight;
-        let by_target = seen.simd_eq(target).select(error * stretch.scale, constraint);
+        let by_target = seen.simd_eq(target).select(error * normalisation.scale, constraint);
         by_gain = by_target.mul_add(proposal, by_gain);
         by_offset += by_target;
         errors += error;
-        stretched_errors = error.mul_add(stretched, stretched_errors);
+        normalised_errors = error.mul_add(normalised, normalised_errors);
     }
-    let by_high = -stretch.scale * stretched_errors.reduce_sum();
-    let by_low = -stretch.scale * errors.reduce_sum() - by_high;
+    let by_high = -normalisation.scale * normalised_errors.reduce_sum();
+    let by_low = -normalisation.scale * errors.reduce_sum() - by_high;
     let direct = [by_gain.reduce_sum(), by_offset.reduce_sum()];
     [0, 1].map(|n| direct[n] + by_low * of_low[n] + by_high * of_high[n])
 }

@@ -3,7 +3,7 @@
 //! In 8 bits the floor and the ceiling are tables, so this costs about as much as a plain blend.
 
 use super::Display;
-use super::solution::AimRow;
+use super::solution::TargetRow;
 use crate::maths::simd::*;
 use crate::picture::Picture;
 
@@ -59,15 +59,21 @@ impl ByteDisplay {
     }
 
     /// Replaces a row of a scene by the view of it. `colours` has the bits of each in a pixel.
-    pub fn show(&self, aim: AimRow, colours: [u32; 3], scene: &mut [u8], proposal: &[u8]) {
-        dispatch!(level(), simd => self.show_row(simd, aim, colours, scene, proposal));
+    pub fn show(
+        &self,
+        target_map: TargetRow,
+        colours: [u32; 3],
+        scene: &mut [u8],
+        proposal: &[u8],
+    ) {
+        dispatch!(level(), simd => self.show_row(simd, target_map, colours, scene, proposal));
     }
 
     #[inline(always)]
     fn show_row<'a, S: Simd>(
         &self,
         simd: S,
-        AimRow { gains, offsets, t }: AimRow<'a>,
+        TargetRow { gains, offsets, t }: TargetRow<'a>,
         colours: [u32; 3],
         scene: &mut [u8],
         proposal: &[u8],
@@ -82,15 +88,16 @@ impl ByteDisplay {
         for ((scene, proposal), (gains, offsets)) in runs.zip(pairs(gains).zip(pairs(offsets))) {
             prefetch(scene.as_ptr().wrapping_add(2048).cast());
             prefetch(proposal.as_ptr().wrapping_add(2048).cast());
-            let aim = [between(simd, gains.into(), t, 0), between(simd, offsets.into(), t, 0)];
-            this.show_pixels(simd, aim, colours, scene, proposal);
+            let target_map =
+                [between(simd, gains.into(), t, 0), between(simd, offsets.into(), t, 0)];
+            this.show_pixels(simd, target_map, colours, scene, proposal);
         }
         if !rest.is_empty() {
             let [mut scene, mut wanted] = [[0; 64]; 2];
             scene[..rest.len()].copy_from_slice(rest);
             wanted[..rest.len()].copy_from_slice(&proposal[4 * whole..][..rest.len()]);
-            let aim = [between(simd, gains, t, whole), between(simd, offsets, t, whole)];
-            this.show_pixels(simd, aim, colours, &mut scene[..bytes], &wanted[..bytes]);
+            let target_map = [between(simd, gains, t, whole), between(simd, offsets, t, whole)];
+            this.show_pixels(simd, target_map, colours, &mut scene[..bytes], &wanted[..bytes]);
             rest.copy_from_slice(&scene[..rest.len()]);
         }
     }
@@ -108,7 +115,7 @@ impl ByteDisplay {
             [0, 1, 3, 7, 15, 31, 63, 127, 255, 255, 255, 255, 255, 255, 255, 255],
             [0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3, 7, 15, 31, 63, 127],
         ];
-        // Adding this leaves the whole part of a code value in a float's second byte.
+        // Adding this makes a float a fixed-point number, whose second byte is the whole part.
         const ALIGNER: f32 = (1 << 15) as f32;
         let wanted: S::u32s = S::u8s::from_slice(simd, proposal).bitcast();
         let offset = offset.mul_add(255.0, ALIGNER + 0.5);

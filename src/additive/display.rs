@@ -11,7 +11,7 @@ use crate::picture::transfer::Transfer;
 /// Less light than this is none, and is not divided by.
 pub(super) const NO_LIGHT: f32 = 1e-6;
 
-/// A rig, in one unit of light.
+/// The physical settings of a display, all in the same unit of light.
 pub struct Optics {
     /// The glass's transmittance, or the room's light on the wall.
     pub alpha: f32,
@@ -22,11 +22,12 @@ pub struct Optics {
     pub peak: f32,
 }
 
-/// From code values to light. With all of them `Linear`, code values add.
+/// The transfer function of each picture. If all are `Linear`, code values add as if they were
+/// light.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Curves {
+pub struct Transfers {
     pub scene: Transfer,
-    /// Of the target too.
+    /// The target has this one too.
     pub proposal: Transfer,
     pub residual: Transfer,
     pub combined: Transfer,
@@ -34,21 +35,21 @@ pub struct Curves {
 
 /// Light at the eye, as a function of the scene's.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Line {
+pub(super) struct Response {
     pub slope: f32,
     pub base: f32,
 }
 
-/// Its light is in units of the target's white.
+/// The floor and the range of each channel, in units of the target's white.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Display {
-    pub(super) floor: [Line; 3],
-    pub(super) range: [Line; 3],
+    pub(super) floor: [Response; 3],
+    pub(super) range: [Response; 3],
     /// The target's white, in the unit of the optics.
     pub(super) white: f32,
     /// The scene's light where the camera shows none.
     pub(super) unseen: [f32; 3],
-    pub(super) curves: Curves,
+    pub(super) transfers: Transfers,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,7 +69,7 @@ pub(super) struct Reach {
     pub ceiling: Picture,
 }
 
-impl Line {
+impl Response {
     #[inline(always)]
     pub fn at(self, scene: f32) -> f32 {
         self.slope * scene + self.base
@@ -87,32 +88,33 @@ impl Optics {
 }
 
 impl Display {
-    pub fn glasses(optics: &Optics, white: f32, curves: Curves) -> Self {
+    pub fn glasses(optics: &Optics, white: f32, transfers: Transfers) -> Self {
         let white = white.max(NO_LIGHT);
-        let floor = |gain| Line { slope: optics.alpha * gain / white, base: optics.black / white };
+        let floor =
+            |gain| Response { slope: optics.alpha * gain / white, base: optics.black / white };
         Self {
             floor: optics.scene_gain.map(floor),
-            range: [Line { slope: 0.0, base: optics.range() / white }; 3],
+            range: [Response { slope: 0.0, base: optics.range() / white }; 3],
             white,
             unseen: [0.0; 3],
-            curves,
+            transfers,
         }
     }
 
     /// White is the mean `surface` under the room and the full projector.
-    pub fn projector(optics: &Optics, surface: [f32; 3], curves: Curves) -> Self {
+    pub fn projector(optics: &Optics, surface: [f32; 3], transfers: Transfers) -> Self {
         let dark = optics.alpha + optics.black;
         let mean = (0..3).map(|channel| optics.scene_gain[channel] * surface[channel]).sum::<f32>();
         let white = (mean / 3.0 * (dark + optics.range())).max(NO_LIGHT);
         let reflected = |light: f32| {
-            optics.scene_gain.map(|gain| Line { slope: gain * light / white, base: 0.0 })
+            optics.scene_gain.map(|gain| Response { slope: gain * light / white, base: 0.0 })
         };
         Self {
             floor: reflected(dark),
             range: reflected(optics.range()),
             white: 1.0,
             unseen: surface,
-            curves,
+            transfers,
         }
     }
 
@@ -121,14 +123,15 @@ impl Display {
         f32::from(self.range.iter().any(|range| range.at(1.0) > 0.0))
     }
 
-    /// The combined view's light for the target's white. It is the optics' own while that fits.
+    /// The light at which the combined view shows the target's white. That is its true light,
+    /// except that an SDR view cannot go above 1.
     fn exposure(&self) -> f32 {
-        if self.curves.combined.is_hdr() { self.white } else { self.white.min(1.0) }
+        if self.transfers.combined.is_hdr() { self.white } else { self.white.min(1.0) }
     }
 
     /// Whether the combined view is the target, clamped between two fixed curves of the scene.
     pub(super) fn is_a_clamp(&self) -> bool {
-        let Curves { scene, proposal, combined, .. } = self.curves;
+        let Transfers { scene, proposal, combined, .. } = self.transfers;
         [scene, proposal] == [combined; 2] && (self.exposure() - 1.0).abs() < 1e-5 && self.adds()
     }
 
@@ -142,15 +145,15 @@ impl Display {
     }
 
     /// Replaces a channel of the scene by the code values that are seen under an even `drive`.
-    pub(super) fn to_bound(self, channel: usize, drive: f32, codes: &mut [f32]) {
+    pub(super) fn seen_under(self, channel: usize, drive: f32, codes: &mut [f32]) {
         let (floor, range) = (self.floor[channel], self.range[channel]);
-        self.curves.scene.decode_all(codes);
+        self.transfers.scene.decode_all(codes);
         vectorised!(
             codes
                 .iter_mut()
                 .for_each(move |light| *light = floor.at(*light) + range.at(*light) * drive)
         );
-        self.curves.proposal.encode_all(codes);
+        self.transfers.proposal.encode_all(codes);
     }
 
     pub(super) fn reach(&self, scene: &Picture) -> Reach {
@@ -158,13 +161,13 @@ impl Display {
             Picture::from_planes(|channel| {
                 let mut plane = scene.planes[channel].clone();
                 plane.combine([], |code, []| at_least(code, 0.0));
-                self.to_bound(channel, drive, &mut plane);
+                self.seen_under(channel, drive, &mut plane);
                 plane
             })
         };
         let (floor, mut ceiling) = (bound(0.0), bound(1.0));
-        if self.curves.proposal.is_sdr() {
-            // Brighter than white could not be previewed.
+        if self.transfers.proposal.is_sdr() {
+            // An SDR view could not show anything brighter than white.
             for (ceiling, floor) in ceiling.planes.iter_mut().zip(&floor.planes) {
                 ceiling.combine([floor], |ceiling, [floor]| at_least(at_most(ceiling, 1.0), floor));
             }
@@ -172,13 +175,14 @@ impl Display {
         Reach { floor, ceiling }
     }
 
-    /// The light at the eye that the scene has over what was `expected`, when aiming for `proposal`.
+    /// The error in the light at the eye when the display cancels the `expected` scene, and the
+    /// real one is `scene`.
     pub(super) fn leak(&self, expected: &Picture, scene: &Picture, proposal: &Picture) -> Picture {
         Picture::from_planes(|channel| {
             let (floor, range) = (self.floor[channel].slope, self.range[channel].slope);
             let (expected, mut drive) =
                 (&expected.planes[channel], proposal.planes[channel].clone());
-            self.curves.proposal.decode_all(&mut drive);
+            self.transfers.proposal.decode_all(&mut drive);
             self.drive(channel, expected, &mut drive);
             drive.combine([&scene.planes[channel], expected], move |drive, [real, expected]| {
                 (floor + range * drive) * (real - expected)
@@ -193,12 +197,12 @@ impl Display {
             let (floor, range) = (self.floor[channel], self.range[channel]);
             let (mut seen, mut drive) =
                 (scene.planes[channel].clone(), proposal.planes[channel].clone());
-            self.curves.scene.decode_all(&mut seen);
-            self.curves.proposal.decode_all(&mut drive);
+            self.transfers.scene.decode_all(&mut seen);
+            self.transfers.proposal.decode_all(&mut drive);
             seen.combine([&drive], move |scene, [drive]| {
                 floor.at(scene) + range.at(scene) * at_most(at_least(drive, 0.0), 1.0)
             });
-            self.curves.proposal.encode_all(&mut seen);
+            self.transfers.proposal.encode_all(&mut seen);
             seen
         })
     }
@@ -207,18 +211,18 @@ impl Display {
     pub(super) fn drive(&self, channel: usize, scene: &[f32], target: &mut [f32]) {
         let (floor, range, full) = (self.floor[channel], self.range[channel], self.full_drive());
         vectorised!(target.iter_mut().zip(scene).for_each(move |(target, &scene)| {
-            // A scene below black is a matter of coding, which no real light need make up for.
+            // A scene below black is an artefact of coding, so the display does not make up for it.
             let lacking = *target - at_least(floor.at(scene), 0.0);
             *target = at_most(at_least(lacking / at_least(range.at(scene), NO_LIGHT), 0.0), full);
         }));
     }
 
-    /// Makes `drive` that of whole pixels, with the proposal's code values `glow` added.
+    /// Multiplies `drive` by `alpha`, and adds `glow`, which is in the proposal's code values.
     pub(super) fn add_glow(&self, drive: &mut [f32], alpha: &[f32], glow: &[f32]) {
         drive.iter_mut().zip(alpha).for_each(|(drive, alpha)| *drive *= alpha);
-        self.curves.proposal.encode_all(drive);
+        self.transfers.proposal.encode_all(drive);
         drive.iter_mut().zip(glow).for_each(|(code, glow)| *code += glow);
-        self.curves.proposal.decode_all(drive);
+        self.transfers.proposal.decode_all(drive);
         let full = self.full_drive();
         drive.iter_mut().for_each(|drive| *drive = at_most(at_least(*drive, 0.0), full));
     }
@@ -240,17 +244,17 @@ impl Display {
                 vectorised!(pixels.for_each(move |(scene, (drive, alpha))| {
                     *scene = exposure * seen(*scene, drive * alpha)
                 }));
-                self.curves.combined.encode_all(scene);
+                self.transfers.combined.encode_all(scene);
             }
             View::Residual => {
                 vectorised!(pixels.for_each(|(out, (drive, alpha))| *out = drive * alpha));
-                self.curves.residual.encode_all(scene);
+                self.transfers.residual.encode_all(scene);
             }
             View::Error => {
                 vectorised!(
                     pixels.for_each(move |(scene, (&drive, _))| *scene = seen(*scene, drive))
                 );
-                self.curves.proposal.encode_all(scene);
+                self.transfers.proposal.encode_all(scene);
                 for ((seen, target), alpha) in scene.iter_mut().zip(target).zip(alpha) {
                     *seen = (*seen - target).abs() * alpha;
                 }

@@ -1,8 +1,8 @@
 //! The drive for text and icons.
 //!
-//! They are read by their colour and by how far they stand out, so hiding the scene inside them
-//! gains nothing: an offset would bleach them, and a target under the scene's own light would switch
-//! them off. The strongest channel is driven at least as hard as on a plain display.
+//! Text and icons are read by their colour and their contrast, so hiding the scene inside them
+//! gains nothing. An offset would bleach them, and a target below the scene's own light would
+//! switch them off. The strongest channel is driven at least as hard as on a plain display.
 
 use super::Display;
 use super::display::NO_LIGHT;
@@ -12,7 +12,7 @@ use crate::picture::LUMA;
 
 /// The drive that black ink is lifted to in the dark, and in the strongest light. The second is
 /// short of 1, so that grey stays dimmer than white.
-const LEAST_DRIVE: [f32; 2] = [0.1, 0.85];
+const MIN_DRIVE: [f32; 2] = [0.1, 0.85];
 /// The scene's light, as a share of the display's, at which it is halfway between them.
 const HALFWAY: f32 = 0.05;
 /// Ink with less light than this has no hue to speak of, and is lifted towards grey.
@@ -22,19 +22,19 @@ const NEARLY_BLACK: f32 = 0.02;
 const GREY_LEFT: f32 = 0.9;
 /// The most that is added to a weak channel, over the strongest one's drive. Against a vivid scene,
 /// a true hue would cost the saturation that makes the ink stand out.
-const MOST_ADDED: f32 = 0.1;
+const MAX_ADDED: f32 = 0.1;
 /// The least share of its plain drive that a weak channel keeps.
-const KEPT: f32 = 0.4;
+const MIN_KEPT: f32 = 0.4;
 
 /// Raises faint ink along its own hue. It follows the whole scene's light and not each pixel's, so
 /// ink stays even, and is the same in both eyes.
 #[derive(Clone, Copy)]
 pub struct Lift {
-    least_drive: f32,
+    min_drive: f32,
 }
 
 /// One row of what [`blend`] needs for each pixel.
-pub(super) struct Inks<'a> {
+pub(super) struct GraphicsRow<'a> {
     /// The lifted drive is `gain * plain + pedestal`.
     pub gains: &'a [f32],
     pub pedestals: &'a [f32],
@@ -45,20 +45,20 @@ pub(super) struct Inks<'a> {
 }
 
 impl Lift {
-    pub const NONE: Self = Self { least_drive: 0.0 };
+    pub const NONE: Self = Self { min_drive: 0.0 };
 
-    /// `scene` is the mean of its light.
+    /// `scene` is the mean light of the scene.
     pub fn new(display: &Display, scene: [f32; 3]) -> Self {
         let [floor, range] = [display.floor, display.range]
             .map(|lines| (0..3).map(|c| LUMA[c] * lines[c].at(scene[c])).sum::<f32>());
         let strength = floor / (floor + HALFWAY * range).max(NO_LIGHT);
-        Self { least_drive: lerp(LEAST_DRIVE[0], LEAST_DRIVE[1], strength) }
+        Self { min_drive: lerp(MIN_DRIVE[0], MIN_DRIVE[1], strength) }
     }
 
-    /// An `amount` of the gain and the pedestal for a shape whose strongest plain drive is `peak`.
-    /// All of a shape is lifted alike, so dark letters on a bright button stay dark.
+    /// The gain and the pedestal that lift a shape whose strongest plain drive is `peak`, scaled by
+    /// `amount`. All of a shape is lifted alike, so dark letters on a bright button stay dark.
     pub(super) fn of(self, peak: f32, amount: f32) -> [f32; 2] {
-        let (peak, least) = (peak.clamp(0.0, 1.0), self.least_drive * amount);
+        let (peak, least) = (peak.clamp(0.0, 1.0), self.min_drive * amount);
         let lifted = lerp(peak * peak, 1.0, least * least).sqrt();
         let gain = (lifted / peak.max(NEARLY_BLACK)).max(1.0);
         [gain, lifted - gain * peak]
@@ -71,10 +71,10 @@ pub(super) fn blend(
     display: &Display,
     scene: [&[f32]; 3],
     plain: [&[f32]; 3],
-    inks: &Inks,
+    row: &GraphicsRow,
     drive: [&mut [f32]; 3],
 ) {
-    dispatch!(level(), simd => blend_row(simd, *display, scene, plain, inks, drive));
+    dispatch!(level(), simd => blend_row(simd, *display, scene, plain, row, drive));
 }
 
 #[inline(always)]
@@ -83,13 +83,12 @@ fn blend_row<S: Simd>(
     display: Display,
     scene: [&[f32]; 3],
     plain: [&[f32]; 3],
-    inks: &Inks,
+    row: &GraphicsRow,
     drive: [&mut [f32]; 3],
 ) {
     let (zero, full) = (splat(simd, 0.0), display.full_drive());
     for at in (0..plain[0].len()).step_by(lanes::<S>()) {
-        let (gain, pedestal) =
-            (load_some(simd, inks.gains, at), load_some(simd, inks.pedestals, at));
+        let (gain, pedestal) = (load_some(simd, row.gains, at), load_some(simd, row.pedestals, at));
         let [mut own, mut ink, mut floor, mut range] = [[zero; 3]; 4];
         for c in 0..3 {
             let light = load_some(simd, scene[c], at).max(0.0);
@@ -99,8 +98,7 @@ fn blend_row<S: Simd>(
             range[c] = light.mul_add(display.range[c].slope, display.range[c].base);
         }
         let graphic = without_cast::<S>(simd, ink, floor, range);
-        let (picture, known) =
-            (load_some(simd, inks.pictures, at), load_some(simd, inks.known, at));
+        let (picture, known) = (load_some(simd, row.pictures, at), load_some(simd, row.known, at));
         for c in 0..3 {
             let mixed = (load_some(simd, drive[c], at) - graphic[c]).mul_add(picture, graphic[c]);
             store_some::<S>((mixed - own[c]).mul_add(known, own[c]), drive[c], at);
@@ -131,8 +129,9 @@ fn without_cast<S: Simd>(
         let wanted = ink[c].mul_add(top_range, (top_floor - grey).mul_add(colour[c], grey));
         let ideal = (wanted - floor[c]) / range[c].max(NO_LIGHT);
         let change = (ideal - ink[c]) * (splat(simd, 1.0) - strong[c]);
-        let most = top.mul_add(MOST_ADDED, NO_LIGHT);
-        drive[c] = (ink[c] + change * most / (most + change.max(0.0))).max(ink[c] * KEPT).min(top);
+        let most = top.mul_add(MAX_ADDED, NO_LIGHT);
+        drive[c] =
+            (ink[c] + change * most / (most + change.max(0.0))).max(ink[c] * MIN_KEPT).min(top);
     }
     drive
 }

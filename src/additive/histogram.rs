@@ -4,12 +4,12 @@ use rayon::prelude::*;
 
 use super::Display;
 use super::display::Reach;
+use super::reader::PictureReader;
 use super::samples::read_both;
-use super::source::Source;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Rect};
 
-/// Along the proposal's axis and the scene's.
+/// The number of bins along the proposal's axis, and along the scene's.
 const BINS: usize = 64;
 /// Values of the proposal for which the darkest and the brightest scene are kept.
 const LEVELS: usize = 256;
@@ -24,7 +24,7 @@ pub(super) struct Points {
     pub weights: Vec<f32>,
 }
 
-pub(super) struct Histogram {
+pub(super) struct JointHistogram {
     /// The centroid of each bin. The weights of all three channels sum to 1.
     pub bins: Points,
     /// The pixels among which the darkest and the brightest are found, whatever the target. A
@@ -33,7 +33,7 @@ pub(super) struct Histogram {
 }
 
 struct Sums {
-    /// Of the weight, and of the proposal and the scene times it.
+    /// For each bin, the sums of the weight, of the weighted proposal and of the weighted scene.
     bins: Vec<[f64; 3]>,
     /// The proposal and the scene at the darkest scene, and at the brightest.
     extremes: Vec<[[f32; 2]; 2]>,
@@ -57,7 +57,8 @@ impl Sums {
         }
     }
 
-    /// A scene that `is_light` is binned by its root, or its shadows would share one bin.
+    /// A scene in linear light is binned by its square root, or all its shadows would share one
+    /// bin.
     fn add(&mut self, [proposal, scene, weights]: [&[f32]; 3], is_light: bool) {
         let level_of = |code: f32| usize::from((code * 255.0 + 0.5) as u8);
         for ((&proposal, &scene), &weight) in proposal.iter().zip(scene).zip(weights) {
@@ -83,7 +84,7 @@ impl Sums {
 }
 
 impl Points {
-    /// From the proposal, the scene and the weight of each.
+    /// Each of `points` is a proposal's value, a scene's value and a weight.
     fn new(display: &Display, channel: usize, points: &[[f32; 3]]) -> Self {
         let scene = Picture::from_fn(points.len(), 1, |index, _| [points[index][1]; 3]);
         let Reach { floor, ceiling } = display.reach(&scene);
@@ -96,15 +97,17 @@ impl Points {
     }
 }
 
-impl Histogram {
-    /// Of each channel, over every covered pixel of `area`. There must be one.
-    pub fn of(display: &Display, sources: [&dyn Source; 2], area: Rect) -> [Self; 3] {
-        let curves = display.curves;
-        let is_light = curves.scene == Transfer::Linear && curves.proposal != Transfer::Linear;
+impl JointHistogram {
+    /// One histogram for each channel, over the covered pixels of `area`. At least one must be
+    /// covered.
+    pub fn of(display: &Display, readers: [&dyn PictureReader; 2], area: Rect) -> [Self; 3] {
+        let transfers = display.transfers;
+        let is_light =
+            transfers.scene == Transfer::Linear && transfers.proposal != Transfer::Linear;
         let sums_of = |job: Rect| {
             let mut sums = [(); 3].map(|()| Sums::new());
             for band in job.tiles(job.width, 4) {
-                let (scene, proposal) = read_both(sources, band);
+                let (scene, proposal) = read_both(readers, band);
                 let (weights, proposal) = (proposal.matte(), proposal.colour);
                 for (channel, sums) in sums.iter_mut().enumerate() {
                     sums.add(

@@ -7,28 +7,29 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::content::Size;
-use super::source::Source;
-use super::spans::{BAND, Blob, Rows};
+use super::content::Thickness;
+use super::reader::PictureReader;
+use super::spans::{BAND, Blob, RunLengths};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Plane, Rect};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shape {
     pub item: usize,
-    /// How much it may be lifted, from 0 to 1, and for one that may, its strongest channel's light.
+    /// How much its dark ink may be brightened, from 0 to 1.
     pub lift: f32,
+    /// The light of its strongest channel. It is measured only if `lift` is above 0.
     pub peak: f32,
 }
 
 pub(super) struct Item {
     pub area: Rect,
-    pub size: Size,
+    pub thickness: Thickness,
 }
 
 pub struct Layout {
-    pub frame: Rect,
-    rows: Rows,
+    pub frame_bounds: Rect,
+    rows: RunLengths,
     pub(super) shapes: Vec<Shape>,
     /// The largest first.
     pub(super) items: Vec<Item>,
@@ -38,35 +39,42 @@ pub struct Layout {
 pub(super) struct Isolated<'a> {
     pub layout: &'a Layout,
     pub item: usize,
-    pub proposal: &'a dyn Source,
+    pub proposal: &'a dyn PictureReader,
 }
 
 impl Layout {
     /// Each of `parts`, which do not overlap, as one picture.
-    pub fn of_boxes(frame: Rect, parts: &[Rect]) -> Self {
-        let rows = Rows::scan(frame, parts, &|_| None);
+    pub fn of_boxes(frame_bounds: Rect, parts: &[Rect]) -> Self {
+        let rows = RunLengths::scan(frame_bounds, parts, &|_| None);
         let shapes = (0..parts.len()).map(|item| Shape { item, ..Shape::default() }).collect();
-        let items = parts.iter().map(|&area| Item { area, size: Size::FRAME }).collect();
-        Self { frame, rows, shapes, items }.sorted()
+        let items = parts.iter().map(|&area| Item { area, thickness: Thickness::FRAME }).collect();
+        Self { frame_bounds, rows, shapes, items }.sorted()
     }
 
-    /// Each shape that could be a picture is an item, and so is all else in each of `parts`.
-    pub fn of_shapes(frame: Rect, parts: &[Rect], proposal: &dyn Source, curve: Transfer) -> Self {
-        let mut rows = Rows::scan(frame, parts, &|area| proposal.read_alpha(area));
+    /// Each shape that is thick enough to be a picture becomes an item. The thin shapes in each of
+    /// `parts` become one item together.
+    pub fn of_shapes(
+        frame_bounds: Rect,
+        parts: &[Rect],
+        proposal: &dyn PictureReader,
+        transfer: Transfer,
+    ) -> Self {
+        let mut rows = RunLengths::scan(frame_bounds, parts, &|area| proposal.read_alpha(area));
         let (mut items, mut rests) = (Vec::<Item>::new(), vec![None; parts.len()]);
         let shape = |Blob { area, pixels, part }| {
-            let size = Size::of(area, pixels, frame);
+            let thickness = Thickness::of(area, pixels, frame_bounds);
             let mut add = || {
-                items.push(Item { area, size });
+                items.push(Item { area, thickness });
                 items.len() - 1
             };
-            let item = if size.is_thin() { *rests[part].get_or_insert_with(add) } else { add() };
+            let item =
+                if thickness.is_thin() { *rests[part].get_or_insert_with(add) } else { add() };
             items[item].area = items[item].area.union(area);
-            Shape { item, lift: size.lift(), peak: 0.0 }
+            Shape { item, lift: thickness.lift(), peak: 0.0 }
         };
         let shapes = rows.connect().into_iter().map(shape).collect();
-        let mut layout = Self { frame, rows, shapes, items };
-        layout.measure_peaks(parts, proposal, curve);
+        let mut layout = Self { frame_bounds, rows, shapes, items };
+        layout.measure_peaks(parts, proposal, transfer);
         layout.sorted()
     }
 
@@ -96,8 +104,9 @@ impl Layout {
         self.spans(run).map(|(span, _)| span).reduce(Rect::union)
     }
 
-    /// Edges count by their alpha, since a colour that hardly shows is hardly known.
-    fn measure_peaks(&mut self, parts: &[Rect], proposal: &dyn Source, curve: Transfer) {
+    /// Finds each shape's brightest colour. Pixels are weighted by alpha, because the colour of a
+    /// nearly transparent edge is unreliable.
+    fn measure_peaks(&mut self, parts: &[Rect], proposal: &dyn PictureReader, transfer: Transfer) {
         let in_band = |band: Rect| {
             let rows = band.tiles(band.width, 1).flat_map(|row| self.spans(row));
             let runs: Vec<_> = rows.filter(|(_, shape)| self.shapes[*shape].lift > 0.0).collect();
@@ -124,12 +133,12 @@ impl Layout {
             highest[shape] = [0, 1].map(|n| highest[shape][n].max(peaks[n]));
         }
         let mut peaks: Vec<_> = highest.into_iter().map(|[shown, alpha]| shown / alpha).collect();
-        curve.decode_all(&mut peaks);
+        transfer.decode_all(&mut peaks);
         self.shapes.iter_mut().zip(peaks).for_each(|(shape, peak)| shape.peak = peak);
     }
 }
 
-impl Source for Isolated<'_> {
+impl PictureReader for Isolated<'_> {
     fn read(&self, area: Rect) -> Cutout {
         let Cutout { colour, mut alpha } = self.proposal.read(area);
         for row in area.tiles(area.width, 1) {

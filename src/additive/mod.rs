@@ -5,7 +5,6 @@
 //! icons have no target: they are driven much as a plain display would drive them.
 
 mod affine;
-mod bounds;
 mod bytes;
 mod content;
 mod display;
@@ -14,18 +13,19 @@ mod graphics;
 mod histogram;
 mod layout;
 mod perceptual;
+mod reach_curves;
+mod reader;
 mod samples;
 mod shader;
 mod solution;
 mod solver;
-mod source;
 mod spans;
 
-pub use self::display::{Curves, Display, Optics, View};
-pub use self::forecast::{Camera, Forecast, Outlook};
+pub use self::display::{Display, Optics, Transfers, View};
+pub use self::forecast::{Forecast, ForecastRequest, Forecaster};
 pub use self::graphics::Lift;
 pub use self::layout::Layout;
-pub use self::samples::Fit;
-pub use self::shader::{RUN, Room, Shader, Shortcuts, Strip};
+pub use self::reader::{PictureReader, mean_light};
+pub use self::samples::Quality;
+pub use self::shader::{FastPaths, ProposalRun, RUN, Scratch, Shader};
 pub use self::solver::{Objective, Solved, Solver};
-pub use self::source::{Source, mean_light};

@@ -12,7 +12,7 @@ use super::samples::Samples;
 use super::solution::Solution;
 use crate::maths::simd::*;
 use crate::maths::{quantile, smoothstep};
-use crate::picture::filter::gaussian;
+use crate::picture::filter::{gaussian, weighted_sum};
 use crate::picture::{Picture, Plane, Rect};
 
 const GAINS: [f32; 8] = [1.1, 1.0, 0.86, 0.72, 0.58, 0.44, 0.3, 0.15];
@@ -23,20 +23,22 @@ const NEGATIVE_LEVELS: usize = 2;
 const UNCHANGED: (usize, usize) = (1, NEGATIVE_LEVELS);
 /// Cells along the frame's diagonal.
 const CELLS: f32 = 14.0;
-/// In cells: how far a score is felt, and how much the choices are then blurred.
+/// Standard deviations in cells: of the blur of the scores, and of the blur of the choices.
 const SPREAD: f32 = 1.3;
 const SMOOTHING: f32 = 1.15;
-/// What a wrong brightness costs beside wrong structure: as SSIM has it, and as a plain difference.
-const PRICE_OF_LIFT: [f32; 2] = [0.14, 0.05];
-/// The say that the whole item has in each cell's choice.
-const PULL: f32 = 0.2;
-/// Choices that cost this share more than the best still count, so that nothing jumps.
-const SOFTNESS: f32 = 0.02;
+/// The cost of wrong brightness relative to wrong structure: for SSIM's luminance term, and for the
+/// squared difference.
+const BRIGHTNESS_COST: [f32; 2] = [0.14, 0.05];
+/// The weight of the whole item's mean score in each cell's choice.
+const GLOBAL_WEIGHT: f32 = 0.2;
+/// The soft minimum still gives weight to choices that cost this share more than the best, so that
+/// the solution does not jump between them.
+const TEMPERATURE: f32 = 0.02;
 /// Variance below this does not count as detail, as in SSIM.
-const FAINT: f32 = 9e-4;
+const MIN_VARIANCE: f32 = 9e-4;
 /// The weight of the coarsest scale, as in MS-SSIM.
-const WHOLE: f32 = 0.13;
-/// A mean score that cannot be seen, and one that can.
+const COARSEST_WEIGHT: f32 = 0.13;
+/// Mean scores at which the error is still invisible, and at which it is clearly visible.
 const VISIBLE: [f32; 2] = [2e-4, 2e-3];
 
 /// For each gain and each level of offset.
@@ -44,7 +46,7 @@ type Scores = [[f32; LEVELS]; GAINS.len()];
 
 /// The cells over some samples.
 #[derive(Clone, Copy)]
-struct Grid {
+struct ScoreGrid {
     width: usize,
     height: usize,
     samples: Rect,
@@ -53,7 +55,8 @@ struct Grid {
 /// The scene's detail that is not cancelled. It shows less on a brighter picture.
 #[derive(Clone, Copy)]
 struct Leak {
-    /// Of its light, in each channel. It is the whole item's, or a lone edge would get a halo.
+    /// The variance of its light in each channel. It is taken over the whole item, because a local
+    /// one would put a halo around a lone edge.
     variance: [f32; 3],
     /// The light in a step of code value, at a quarter of white and at three quarters.
     slopes: [f32; 2],
@@ -61,21 +64,21 @@ struct Leak {
 
 impl Leak {
     fn of(display: &Display, samples: &Samples, total: f32) -> Self {
-        // On a wall it grows with the picture, so no offset can mask it.
+        // Under a projector the leak grows with the picture's light, so no offset can mask it.
         let leak = samples.leak.as_ref().filter(|_| display.adds());
         let variance = |plane| {
             Plane::sum_of([plane, &samples.weights], |[leak, weight]| leak * leak * weight) as f32
                 / total
         };
         let mut light = [0.0, 0.5, 1.0];
-        display.curves.proposal.decode_all(&mut light);
+        display.transfers.proposal.decode_all(&mut light);
         Self {
             variance: leak.map_or([0.0; 3], |leak| leak.planes.each_ref().map(variance)),
             slopes: [2.0 * (light[1] - light[0]), 2.0 * (light[2] - light[1])],
         }
     }
 
-    /// Its variance in code values, on a picture whose own are `seen`.
+    /// The leak's variance in code values, where the picture's code values are `seen`.
     #[inline(always)]
     fn on<S: Simd>(self, channel: usize, seen: f32x16<S>) -> f32x16<S> {
         let [low, high] = self.slopes;
@@ -92,7 +95,7 @@ pub fn solve(display: &Display, samples: &Samples) -> Solution {
         / (LEVELS - 1 - NEGATIVE_LEVELS) as f32;
     let offsets = std::array::from_fn(|level| (level as f32 - NEGATIVE_LEVELS as f32) * step);
 
-    let (grid, total) = (Grid::over(samples), samples.weights.sum());
+    let (grid, total) = (ScoreGrid::over(samples), samples.weights.sum());
     let leak = Leak::of(display, samples, total);
     let score = |index: usize| {
         let cell = grid.cell(index % grid.width, index / grid.width);
@@ -104,7 +107,7 @@ pub fn solve(display: &Display, samples: &Samples) -> Solution {
     scores.iter().for_each(|scores| add_scaled(&mut overall, scores, 1.0));
 
     let choose = |mut nearby: Scores| {
-        add_scaled(&mut nearby, &overall, PULL / scores.len() as f32);
+        add_scaled(&mut nearby, &overall, GLOBAL_WEIGHT / scores.len() as f32);
         dispatch!(level(), simd => soft_minimum(simd, &nearby, offsets))
     };
     let choices: Vec<_> = grid.blur(&scores).into_iter().map(choose).collect();
@@ -123,16 +126,16 @@ pub fn solve(display: &Display, samples: &Samples) -> Solution {
 /// 1 if the solution looks better than a plain display, and 0 if it looks worse, as it can when
 /// there is next to no scene to hide, or next to no light to hide it with.
 pub fn advantage(display: &Display, samples: &Samples, solution: &Solution) -> f32 {
-    let grid = Grid::over(samples);
+    let grid = ScoreGrid::over(samples);
     let (solved, plain) = rayon::join(
         || {
             let [_, mut seen] = samples.shown(solution);
             for (seen, leak) in
                 seen.planes.iter_mut().zip(samples.leak.iter().flat_map(|leak| &leak.planes))
             {
-                display.curves.proposal.decode_all(seen);
+                display.transfers.proposal.decode_all(seen);
                 seen.combine([leak], |light, [leak]| (light + leak).max(0.0));
-                display.curves.proposal.encode_all(seen);
+                display.transfers.proposal.encode_all(seen);
             }
             grid.structure_error(samples, &seen)
         },
@@ -141,7 +144,7 @@ pub fn advantage(display: &Display, samples: &Samples, solution: &Solution) -> f
     1.0 - smoothstep(solved / (plain + VISIBLE[0]), 0.9, 1.0)
 }
 
-impl Grid {
+impl ScoreGrid {
     fn over(samples: &Samples) -> Self {
         let (bounds, side) = (samples.weights.bounds(), (samples.frame_size / CELLS).max(3.0));
         let [width, height] =
@@ -157,19 +160,23 @@ impl Grid {
         )
     }
 
-    /// Nothing lies beyond the edges: only where a cell's minimum is matters, not its size.
+    /// A Gaussian blur over the cells. It is not normalised at the edges, because only the position
+    /// of a cell's minimum matters, and not its value.
     fn blur(self, scores: &[Scores]) -> Vec<Scores> {
         let weights = gaussian(SPREAD);
         let radius = weights.len() / 2;
         let pass = |scores: &[Scores], len: usize, stride: usize| {
             let mut blurred = vec![Scores::default(); scores.len()];
-            vectorised!(for (index, sum) in blurred.iter_mut().enumerate() {
+            let mut terms = Vec::with_capacity(weights.len());
+            for (index, sum) in blurred.iter_mut().enumerate() {
                 let at = index / stride % len;
-                for other in at.saturating_sub(radius)..len.min(at + radius + 1) {
+                terms.clear();
+                terms.extend((at.saturating_sub(radius)..len.min(at + radius + 1)).map(|other| {
                     let scores = &scores[index - at * stride + other * stride];
-                    add_scaled(sum, scores, weights[radius + other - at]);
-                }
-            });
+                    (scores.as_flattened(), weights[radius + other - at])
+                }));
+                weighted_sum(&terms, sum.as_flattened_mut());
+            }
             blurred
         };
         pass(&pass(scores, self.width, 1), self.height, self.width)
@@ -181,11 +188,11 @@ impl Grid {
         let error_of = |[weight, moments @ ..]: [f32; 5]| {
             let [a, aa, b, bb] = moments.map(|sum| sum / weight.max(f32::MIN_POSITIVE));
             let (of_error, of_sum) = ((aa - a * a).max(0.0), (bb - b * b).max(0.0));
-            weight * of_error / (0.5 * (of_error + of_sum) + FAINT)
+            weight * of_error / (0.5 * (of_error + of_sum) + MIN_VARIANCE)
         };
         let mut error = 0.0;
-        // Down each column of a row of cells: the weight, and two moments each of the error and of
-        // the sum. A cell's rows are too short to vectorise.
+        // For each column in a row of cells: the weight, and two moments each of the error and of
+        // the sum. Columns are summed first, because a cell's rows are too short to vectorise.
         let mut sums = [(); 5].map(|()| vec![0.0; self.samples.width]);
         for (seen, wanted) in seen.planes.iter().zip(&samples.proposal.planes) {
             let mut cells = Vec::with_capacity(self.width * self.height);
@@ -209,8 +216,8 @@ impl Grid {
             let corners = Rect::sized(self.width + 1, self.height + 1).tiles(1, 1);
             let blocks = corners
                 .map(|at| Rect::spanning(around(at.x, self.width), around(at.y, self.height)));
-            error += (1.0 - WHOLE) * 0.25 * blocks.map(error_in).sum::<f32>()
-                + WHOLE * error_in(Rect::sized(self.width, self.height));
+            error += (1.0 - COARSEST_WEIGHT) * 0.25 * blocks.map(error_in).sum::<f32>()
+                + COARSEST_WEIGHT * error_in(Rect::sized(self.width, self.height));
         }
         error / (3.0 * samples.weights.sum())
     }
@@ -245,7 +252,7 @@ fn soft_minimum<S: Simd>(simd: S, scores: &Scores, offsets: [f32; LEVELS]) -> [f
     let [mut total, mut gains] = [f32x16::splat(simd, 0.0); 2];
     for (scores, gain) in scores.iter().zip(GAINS) {
         let excess =
-            (f32x16::load_array_ref(simd, scores) - least) * (SOFTNESS * least + 1e-9).recip();
+            (f32x16::load_array_ref(simd, scores) - least) * (TEMPERATURE * least + 1e-9).recip();
         let falloff = excess.mul_add(0.25, 1.0).recip();
         let shares = falloff * falloff * falloff * falloff;
         (total, gains) = (total + shares, shares.mul_add(gain, gains));
@@ -267,7 +274,7 @@ fn score_cell<S: Simd>(
     let (zero, offsets) = (f32x16::splat(simd, 0.0), f32x16::load_array(simd, offsets));
     let (mut scores, mut count) = ([zero; GAINS.len()], 0.0);
     for channel in 0..3 {
-        // Of the error, its square, and its product with the proposal.
+        // The sums of the error, of its square, and of its product with the proposal.
         let mut sums = [[zero; 3]; GAINS.len()];
         let [mut wanted_sum, mut wanted_squares] = [0.0; 2];
         count = 0.0;
@@ -315,9 +322,11 @@ fn score_cell<S: Simd>(
             let ghost = (sums[1] * share - shift * shift).max(0.0) + leak.on(channel, seen);
             let covariance = sums[2] * share - shift * mean;
             // One minus SSIM's contrast and structure terms: ghosting and lost contrast alike.
-            let structure = ghost / ((ghost + covariance * 2.0 + 2.0 * variance).max(0.0) + FAINT);
+            let structure =
+                ghost / ((ghost + covariance * 2.0 + 2.0 * variance).max(0.0) + MIN_VARIANCE);
             let brightness = shift * shift / seen.mul_add(seen, mean * mean + 0.01);
-            *score += structure + brightness * PRICE_OF_LIFT[0] + shift * shift * PRICE_OF_LIFT[1];
+            *score +=
+                structure + brightness * BRIGHTNESS_COST[0] + shift * shift * BRIGHTNESS_COST[1];
         }
     }
     let mut out = Scores::default();

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::Display;
 use super::display::Reach;
+use super::reader::{PictureReader, spread_rows};
 use super::solution::Solution;
-use super::source::{Source, spread_rows};
 use crate::maths::{at_least, at_most};
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
@@ -15,7 +15,7 @@ const BUDGET: f32 = 128.0 * 72.0;
 const NOTICEABLE: f32 = 0.5 / 255.0;
 
 pub struct Samples {
-    /// With all of its detail.
+    /// The sharp scene, before any blur for misalignment.
     pub(super) scene: Picture,
     /// The light at the eye of the detail that is not cancelled, if there is any.
     pub(super) leak: Option<Picture>,
@@ -30,7 +30,7 @@ pub struct Samples {
 
 /// How well a solution does.
 #[derive(Clone, Copy, Default)]
-pub struct Fit {
+pub struct Quality {
     /// The covered pixels that it was measured on.
     pub pixels: f32,
     /// The paper's PSNR, after stretching each channel to 0..1.
@@ -40,7 +40,10 @@ pub struct Fit {
 }
 
 /// The scene's colours in `area`, and the proposal where the scene is known.
-pub(super) fn read_both([scene, proposal]: [&dyn Source; 2], area: Rect) -> (Picture, Cutout) {
+pub(super) fn read_both(
+    [scene, proposal]: [&dyn PictureReader; 2],
+    area: Rect,
+) -> (Picture, Cutout) {
     let (scene, proposal) = (scene.read(area), proposal.read(area));
     (scene.colour, scene.alpha.into_iter().fold(proposal, Cutout::masked))
 }
@@ -49,11 +52,11 @@ impl Samples {
     /// How densely `item` is sampled depends on no other item.
     pub(super) fn gather(
         display: &Display,
-        sources @ [scene_source, _]: [&dyn Source; 2],
+        sources @ [scene_source, _]: [&dyn PictureReader; 2],
         item: Rect,
-        frame: Rect,
+        frame_bounds: Rect,
     ) -> Self {
-        let budget = BUDGET * (item.area() as f32 / frame.area() as f32).sqrt();
+        let budget = BUDGET * (item.area() as f32 / frame_bounds.area() as f32).sqrt();
         let spacing = ((item.area() as f32 / budget).sqrt().round() as usize).max(1);
         let (width, height) = (item.width.div_ceil(spacing), item.height.div_ceil(spacing));
         let columns: Vec<_> = (0..=width).map(|x| x * item.width / width).collect();
@@ -103,7 +106,8 @@ impl Samples {
             proposal,
             spacing,
             weights,
-            frame_size: (frame.width as f32).hypot(frame.height as f32) / spacing as f32,
+            frame_size: (frame_bounds.width as f32).hypot(frame_bounds.height as f32)
+                / spacing as f32,
         }
     }
 
@@ -122,8 +126,10 @@ impl Samples {
     /// The target, and what is seen of it.
     pub(super) fn shown(&self, solution: &Solution) -> [Picture; 2] {
         let (bounds, mut target) = (self.proposal.bounds(), self.proposal.clone());
-        let aim = solution.over(bounds);
-        bounds.tiles(bounds.width, 1).for_each(|row| aim.row(row).apply(target.row_mut(row.y)));
+        let target_map = solution.over(bounds);
+        bounds
+            .tiles(bounds.width, 1)
+            .for_each(|row| target_map.row(row).apply(target.row_mut(row.y)));
         let mut seen = target.clone();
         for (channel, seen) in seen.planes.iter_mut().enumerate() {
             let reach =
@@ -135,7 +141,7 @@ impl Samples {
         [target, seen]
     }
 
-    pub(super) fn fit(&self, solution: &Solution) -> Fit {
+    pub(super) fn quality(&self, solution: &Solution) -> Quality {
         let (bounds, [target, seen]) = (self.proposal.bounds(), self.shown(solution));
         let mut missed = Plane::filled(bounds.width, bounds.height, 0.0);
         let mut error = 0.0;
@@ -144,7 +150,7 @@ impl Samples {
                 missed.max((seen - target).abs())
             });
             let wanted = &self.proposal.planes[channel];
-            let [a, b] = [seen, wanted].map(|plane| Stretch::of(plane, &self.weights));
+            let [a, b] = [seen, wanted].map(|plane| Normalisation::of(plane, &self.weights));
             error += Plane::sum_of([seen, wanted, &self.weights], |[seen, wanted, weight]| {
                 weight * (a.apply(seen) - b.apply(wanted)).powi(2)
             });
@@ -155,7 +161,7 @@ impl Samples {
                 [&missed, &self.weights],
                 |[missed, weight]| if missed > NOTICEABLE { weight } else { 0.0 },
             );
-        Fit {
+        Quality {
             pixels: total * (self.spacing * self.spacing) as f32,
             n_psnr: -10.0 * (error as f32 / (3.0 * total)).max(1e-10).log10(),
             out_of_reach: missed as f32 / total,
@@ -165,12 +171,12 @@ impl Samples {
 
 /// The paper's normalisation (eq. 5): a channel's darkest value goes to 0, its brightest to 1.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch {
+pub(super) struct Normalisation {
     pub low: f32,
     pub scale: f32,
 }
 
-impl Stretch {
+impl Normalisation {
     /// A flat channel goes to 0.
     pub fn between(low: f32, high: f32) -> Self {
         match high - low > 1e-4 {
@@ -179,7 +185,7 @@ impl Stretch {
         }
     }
 
-    /// Over the covered samples.
+    /// From the darkest and the brightest of the covered samples.
     fn of(plane: &Plane, weights: &Plane) -> Self {
         let covered = || plane.iter().zip(weights.iter()).filter(|(_, weight)| **weight > 0.0);
         let values = || covered().map(|(value, _)| *value);

@@ -5,7 +5,7 @@ use crate::maths::lerp;
 use crate::maths::simd::vectorised;
 use crate::picture::{Plane, Rect};
 
-/// Two coarse grids of one size, stretched over the item.
+/// The gains and the offsets, as two coarse grids of one size that span the item.
 #[derive(Clone)]
 pub struct Solution {
     pub gains: Plane,
@@ -13,15 +13,15 @@ pub struct Solution {
 }
 
 /// A solution in its place on a picture, ready to turn rows of the proposal into the target.
-pub struct Aim {
+pub struct TargetMap {
     area: Rect,
     /// The grids' rows, at the area's width.
     grids: [Plane; 2],
 }
 
-/// One row of an [`Aim`]: the gains and the offsets above it and below, and its place between.
+/// One row of a [`TargetMap`]: the grids' rows above and below it, and its position between them.
 #[derive(Clone, Copy)]
-pub(super) struct AimRow<'a> {
+pub(super) struct TargetRow<'a> {
     pub gains: [&'a [f32]; 2],
     pub offsets: [&'a [f32]; 2],
     pub t: f32,
@@ -54,35 +54,35 @@ impl Solution {
     /// Keeps the target's light as it was when white was `before`. Scaling light is nearly affine
     /// in code values.
     pub(super) fn adapt(&mut self, before: f32, display: &Display) {
-        let (from, curve) = ([0.25, 0.75], display.curves.proposal);
+        let (from, transfer) = ([0.25, 0.75], display.transfers.proposal);
         let mut to = from;
-        curve.decode_all(&mut to);
+        transfer.decode_all(&mut to);
         to = to.map(|light| light * before / display.white);
-        curve.encode_all(&mut to);
+        transfer.encode_all(&mut to);
         let slope = (to[1] - to[0]) / (from[1] - from[0]);
         self.gains.combine([], |gain, []| gain * slope);
         self.offsets.combine([], |offset, []| (offset - from[0]) * slope + to[0]);
     }
 
-    pub(super) fn over(&self, area: Rect) -> Aim {
+    pub(super) fn over(&self, area: Rect) -> TargetMap {
         let widened = |grid: &Plane| grid.resized(area.width, grid.height());
-        Aim { area, grids: [&self.gains, &self.offsets].map(widened) }
+        TargetMap { area, grids: [&self.gains, &self.offsets].map(widened) }
     }
 }
 
-impl Aim {
+impl TargetMap {
     /// `run` is one row within the area.
-    pub(super) fn row(&self, run: Rect) -> AimRow<'_> {
+    pub(super) fn row(&self, run: Rect) -> TargetRow<'_> {
         let run = run.within(self.area);
         let [(gains, t), (offsets, _)] = self.grids.each_ref().map(|grid| {
             let (above, below, t) = grid.rows_around(run.y, self.area.height);
             ([above, below].map(|row| &row[run.columns()]), t)
         });
-        AimRow { gains, offsets, t }
+        TargetRow { gains, offsets, t }
     }
 }
 
-impl AimRow<'_> {
+impl TargetRow<'_> {
     pub fn apply(self, [r, g, b]: [&mut [f32]; 3]) {
         let Self { gains, offsets, t } = self;
         let (gains, offsets) = (gains[0].iter().zip(gains[1]), offsets[0].iter().zip(offsets[1]));

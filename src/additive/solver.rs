@@ -5,18 +5,19 @@ use std::mem::{Discriminant, discriminant};
 use rayon::prelude::*;
 
 use super::content::picture_share;
-use super::histogram::Histogram;
+use super::histogram::JointHistogram;
 use super::layout::{Isolated, Item, Layout};
-use super::samples::{Fit, Samples};
+use super::reader::PictureReader;
+use super::samples::{Quality, Samples};
 use super::solution::Solution;
-use super::source::Source;
 use super::{Display, affine, perceptual};
 use crate::maths::lerp;
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::regions::Tracks;
 use crate::picture::transfer::Transfer;
 
-/// A share that has come this near to its goal has arrived, so that the quick paths serve again.
+/// A smoothed picture share snaps to its goal when it is this near, so that the fast paths apply
+/// again.
 const SETTLED: f32 = 2e-3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,20 +32,20 @@ pub enum Objective {
 
 #[derive(Default)]
 pub struct Solver {
-    items: Tracks<Memory>,
-    /// The kind of objective and the code values that the memories are for.
+    items: Tracks<ItemHistory>,
+    /// The kind of objective and the transfer function that the histories were made under.
     last: Option<(Discriminant<Objective>, Transfer)>,
 }
 
 #[derive(Clone, Default)]
-struct Memory {
+struct ItemHistory {
     proposal: CutDetector,
-    last: Option<Last>,
+    last: Option<Previous>,
 }
 
 /// What was [`Solved`] in the frame before, and the white that it was for.
 #[derive(Clone)]
-struct Last {
+struct Previous {
     solution: Solution,
     picture: f32,
     white: f32,
@@ -58,15 +59,15 @@ pub struct Solved {
 }
 
 impl Solved {
-    pub fn fit(&self) -> Fit {
-        self.samples.fit(&self.solution)
+    pub fn quality(&self) -> Quality {
+        self.samples.quality(&self.solution)
     }
 
-    fn smooth(&mut self, mut last: Last, display: &Display, weight: f32) {
+    fn smooth(&mut self, mut last: Previous, display: &Display, weight: f32) {
         if last.white != display.white {
             last.solution.adapt(last.white, display);
         }
-        // A graphic has no solution to take a share of.
+        // A graphic has no solution, so there is nothing to blend if either frame was one.
         match (last.picture > 0.0, self.picture > 0.0) {
             (true, true) => self.solution.fade_to(&last.solution, weight),
             (true, false) => self.solution = last.solution,
@@ -79,74 +80,77 @@ impl Solved {
 }
 
 impl Solver {
-    /// One for each item of `layout`. `smoothing` is the weight of the frame before.
+    /// Solves each item of `layout`. `smoothing` is the weight of the frame before.
     pub fn solve(
         &mut self,
         display: &Display,
-        [scene, proposal]: [&dyn Source; 2],
+        [scene, proposal]: [&dyn PictureReader; 2],
         layout: &Layout,
         objective: Objective,
         smoothing: f32,
     ) -> Vec<Solved> {
-        if self.last.replace((discriminant(&objective), display.curves.proposal)) != self.last {
+        if self.last.replace((discriminant(&objective), display.transfers.proposal)) != self.last {
             self.items = Tracks::default();
         }
-        // Thin things need no memory, and a box around them may hold a picture that does.
-        let thick = layout.items.iter().filter(|item| !item.size.is_thin());
+        // Thin items need no history, and their box could take over that of a picture inside it.
+        let thick = layout.items.iter().filter(|item| !item.thickness.is_thin());
         let areas: Vec<_> = thick.map(|item| item.area).collect();
-        let mut memories =
-            self.items.follow(&areas, |_| false).iter_mut().map(|(_, memory)| memory);
-        let memories: Vec<_> = layout
+        let mut histories =
+            self.items.follow(&areas, |_| false).iter_mut().map(|(_, history)| history);
+        let histories: Vec<_> = layout
             .items
             .iter()
-            .map(|item| (!item.size.is_thin()).then(|| memories.next())?)
+            .map(|item| (!item.thickness.is_thin()).then(|| histories.next())?)
             .collect();
 
-        let solve = |(item, memory): (usize, Option<&mut Memory>)| {
-            let sources: [&dyn Source; 2] = [scene, &Isolated { layout, item, proposal }];
+        let solve = |(item, history): (usize, Option<&mut ItemHistory>)| {
+            let readers: [&dyn PictureReader; 2] = [scene, &Isolated { layout, item, proposal }];
             let item = &layout.items[item];
-            let samples = Samples::gather(display, sources, item.area, layout.frame);
-            let Some(memory) = memory else {
+            let samples = Samples::gather(display, readers, item.area, layout.frame_bounds);
+            let Some(history) = history else {
                 return Solved { solution: Solution::default(), picture: 0.0, samples };
             };
             let ((solution, picture), change) = rayon::join(
-                || objective.solve(display, sources, item, &samples),
-                || memory.proposal.observe(&samples.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
+                || objective.solve(display, readers, item, &samples),
+                || history.proposal.observe(&samples.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
             );
             let mut solved = Solved { solution, picture, samples };
-            if let Some(last) = memory.last.take().filter(|_| change == Change::None) {
+            if let Some(last) = history.last.take().filter(|_| change == Change::None) {
                 solved.smooth(last, display, smoothing);
             }
             if solved.picture == 0.0 {
                 solved.solution = Solution::default();
             }
             let Solved { solution, picture, .. } = &solved;
-            memory.last =
-                Some(Last { solution: solution.clone(), picture: *picture, white: display.white });
+            history.last = Some(Previous {
+                solution: solution.clone(),
+                picture: *picture,
+                white: display.white,
+            });
             solved
         };
-        memories.into_par_iter().enumerate().map(solve).collect()
+        histories.into_par_iter().enumerate().map(solve).collect()
     }
 }
 
 impl Objective {
-    /// With the item's picture share.
+    /// Returns the solution, and the share of the item that is driven as a picture.
     fn solve(
         self,
         display: &Display,
-        sources @ [_, proposal]: [&dyn Source; 2],
+        readers @ [_, proposal]: [&dyn PictureReader; 2],
         item: &Item,
         samples: &Samples,
     ) -> (Solution, f32) {
         let picture = match self {
-            Self::Perceptual => picture_share(proposal, item.area, item.size),
+            Self::Perceptual => picture_share(proposal, item.area, item.thickness),
             _ => 1.0,
         };
         match self {
             _ if picture == 0.0 || samples.is_empty() => (Solution::default(), picture),
             Self::Clip => (Solution::default(), picture),
             Self::Affine { constraint_weight } => {
-                let histograms = Histogram::of(display, sources, item.area);
+                let histograms = JointHistogram::of(display, readers, item.area);
                 (affine::solve(&histograms, constraint_weight), picture)
             }
             Self::Perceptual => {

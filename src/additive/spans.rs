@@ -12,29 +12,30 @@ pub const BAND: usize = 16;
 const FAINTEST: f32 = 1.5 / 255.0;
 
 /// Covered pixels in one row.
-pub struct Span {
+pub struct PixelSpan {
     pub columns: Range<usize>,
     pub shape: usize,
 }
 
 /// The spans of a frame, row by row and from left to right.
-pub struct Rows {
-    spans: Vec<Span>,
+pub struct RunLengths {
+    spans: Vec<PixelSpan>,
     /// Where each row's begin, and where the last one's end.
     starts: Vec<usize>,
 }
 
-/// Pixels that touch, and the part that they are in.
+/// A connected component, and the index of the part that it lies in.
 pub struct Blob {
     pub area: Rect,
     pub pixels: usize,
     pub part: usize,
 }
 
-impl Rows {
-    /// Each span has the index of its part for a shape.
+impl RunLengths {
+    /// Finds the spans in each of `parts`. Until [`Self::connect`], a span's `shape` is the index
+    /// of its part.
     pub fn scan(
-        frame: Rect,
+        frame_bounds: Rect,
         parts: &[Rect],
         read_alpha: &(dyn Fn(Rect) -> Option<Plane> + Sync),
     ) -> Self {
@@ -50,7 +51,7 @@ impl Rows {
                 for (shape, area, alpha) in
                     areas.iter().filter(|(_, area, _)| area.rows().contains(&y))
                 {
-                    let mut add = |columns| found.push((y, Span { columns, shape: *shape }));
+                    let mut add = |columns| found.push((y, PixelSpan { columns, shape: *shape }));
                     let Some(alpha) = alpha.as_ref().map(|alpha| alpha.row(y - area.y)) else {
                         add(area.columns());
                         continue;
@@ -65,18 +66,18 @@ impl Rows {
             }
             found
         };
-        let bands: Vec<_> = frame.tiles(frame.width, BAND).collect();
+        let bands: Vec<_> = frame_bounds.tiles(frame_bounds.width, BAND).collect();
         let bands: Vec<_> = bands.into_par_iter().with_min_len(8).map(in_band).collect();
         let mut rows = Self { spans: Vec::new(), starts: Vec::new() };
         for (y, span) in bands.into_iter().flatten() {
             rows.starts.resize(y + 1, rows.spans.len());
             rows.spans.push(span);
         }
-        rows.starts.resize(frame.height + 1, rows.spans.len());
+        rows.starts.resize(frame_bounds.height + 1, rows.spans.len());
         rows
     }
 
-    pub fn row(&self, y: usize) -> &[Span] {
+    pub fn row(&self, y: usize) -> &[PixelSpan] {
         &self.spans[self.of(y)]
     }
 
@@ -149,20 +150,21 @@ mod tests {
 
     #[test]
     fn shapes_are_those_that_a_flood_fill_finds() {
-        let (mut rng, frame) = (StdRng::seed_from_u64(4), Rect::sized(53, 37));
+        let (mut rng, frame_bounds) = (StdRng::seed_from_u64(4), Rect::sized(53, 37));
         for density in [0.1, 0.3, 0.42, 0.97] {
             let mut alpha = Plane::from_fn(53, 37, |_, _| f32::from(rng.random_bool(density)));
-            let mut rows = Rows::scan(frame, &[frame], &|area| Some(alpha.crop(area)));
+            let mut rows =
+                RunLengths::scan(frame_bounds, &[frame_bounds], &|area| Some(alpha.crop(area)));
             let found: Vec<_> = rows.connect().iter().map(|b| (b.area, b.pixels)).collect();
 
             let mut wanted = Vec::new();
             let mut take = |at: &Rect| std::mem::take(&mut alpha.row_mut(at.y)[at.x]) > 0.0;
-            for seed in frame.tiles(1, 1) {
+            for seed in frame_bounds.tiles(1, 1) {
                 let mut pending = Vec::from_iter(Some(seed).filter(&mut take));
                 let mut blob = (seed, 0);
                 while let Some(at) = pending.pop() {
                     blob = (blob.0.union(at), blob.1 + 1);
-                    pending.extend(at.grown(1, 1, frame).tiles(1, 1).filter(&mut take));
+                    pending.extend(at.grown(1, 1, frame_bounds).tiles(1, 1).filter(&mut take));
                 }
                 wanted.extend(Some(blob).filter(|blob| blob.1 > 0));
             }

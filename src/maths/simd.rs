@@ -5,6 +5,9 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 pub use fearless_simd::{Level, dispatch, prelude::*};
 use once_cell::sync::Lazy;
 
+/// Adding this to a float of magnitude under 2^22 leaves the nearest integer in its low bits.
+pub const ROUNDER: f32 = (3 << 22) as f32;
+
 /// The widest float vector of an instruction set.
 pub type Floats<S> = <S as Simd>::f32s;
 
@@ -156,8 +159,6 @@ pub fn log2<S: Simd>(x: Floats<S>) -> Floats<S> {
 /// Two to the power of values below 127, to float precision.
 #[inline(always)]
 pub fn exp2<S: Simd>(x: Floats<S>) -> Floats<S> {
-    // Adding this leaves the nearest integer in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     let x = x.max(-100.0);
     let rounded = x + ROUNDER;
     let t = (x - (rounded - ROUNDER)) * LN_2;

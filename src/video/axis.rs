@@ -12,7 +12,7 @@ pub(super) struct Axis {
     /// Where the middle of the frame's first pixel falls, in the input's pixels.
     origin: f64,
     step: f64,
-    /// Of the triangular filter, which widens when shrinking so that nothing aliases.
+    /// The radius of the triangular filter. It widens when downscaling, so that nothing aliases.
     radius: f64,
     source_len: usize,
 }
@@ -32,7 +32,7 @@ impl Axis {
         }
     }
 
-    /// For one field of the frame, reading one field of the input.
+    /// The same axis for one field of the frame, which reads one field of the input.
     pub fn between_fields(self, source: Field, frame: Field) -> Self {
         let ((source_first, source_step), (first, step)) = (source.rows(), frame.rows());
         let in_field = |row: usize| row.saturating_sub(first).div_ceil(step);
@@ -60,7 +60,7 @@ impl Axis {
         self.centre(at).round() as usize
     }
 
-    /// For all the visible pixels.
+    /// The filter weights of all the visible pixels.
     pub fn taps(&self) -> Taps {
         let count = ((2.0 * self.radius).ceil() as usize).min(self.source_len);
         let mut taps = Taps {
@@ -82,7 +82,7 @@ impl Axis {
         taps
     }
 
-    /// The frame's pixels that some of the input's have a part in.
+    /// The frame's pixels that depend on the `source` pixels of the input.
     pub fn reach(&self, source: Range<usize>) -> Range<usize> {
         let spread = if self.is_exact() { 0.5 } else { self.radius };
         let place = |at: f64| {

@@ -6,29 +6,16 @@ use gst_video::{
 };
 
 use super::Format;
+use super::dmabuf::{DMABUF, DRM_FORMATS, in_system_memory};
 use super::format::FORMATS;
-
-const DMABUF: &str = "memory:DMABuf";
-
-/// Since GStreamer 1.24 a DMABuf's format is a DRM code. With no modifier, its layout is linear.
-#[rustfmt::skip]
-const DRM_FORMATS: &[(&str, VideoFormat)] = {
-    use VideoFormat::*;
-    &[
-        ("AB24", Rgba), ("AR24", Bgra), ("BA24", Argb), ("RA24", Abgr), ("XB24", Rgbx),
-        ("XR24", Bgrx), ("BX24", Xrgb), ("RX24", Xbgr), ("BG24", Rgb), ("RG24", Bgr),
-        ("YU24", Y444), ("YU16", Y42b), ("YUYV", Yuy2), ("UYVY", Uyvy), ("YVYU", Yvyu),
-        ("NV16", Nv16), ("YU12", I420), ("YV12", Yv12), ("NV12", Nv12), ("NV21", Nv21),
-        ("P010", P01010le),
-    ]
-};
 
 /// The fields that say what light the code values stand for.
 pub const TRANSFER_FIELDS: [&str; 3] =
     ["colorimetry", "mastering-display-info", "content-light-level"];
 const LAYOUT_FIELDS: [&str; 4] = ["format", "drm-format", "colorimetry", "chroma-site"];
 
-/// Any size is among them, so that one over the limit gets an error that says so.
+/// The caps of the pad templates. They allow any size, so that a frame over the limit gets an error
+/// that says so, and not a failure to link.
 pub fn supported() -> gst::Caps {
     of_formats(|_| true)
 }
@@ -48,21 +35,6 @@ fn of_formats(is_wanted: impl Fn(VideoFormat) -> bool) -> gst::Caps {
         caps.make_mut().append(drm.field("drm-format", codes).build());
     }
     caps
-}
-
-pub fn is_dmabuf(caps: &gst::CapsRef) -> bool {
-    caps.features(0).is_some_and(|features| features.contains(DMABUF))
-}
-
-/// Fixed caps for the same frames in ordinary memory.
-pub fn in_system_memory(caps: &gst::CapsRef) -> gst::Caps {
-    let Some(mut fields) = caps.structure(0).map(ToOwned::to_owned) else { return caps.to_owned() };
-    let code = fields.get::<&str>("drm-format").ok();
-    if let Some((_, format)) = DRM_FORMATS.iter().find(|(known, _)| Some(*known) == code) {
-        fields.set("format", format.to_str());
-        fields.remove_field("drm-format");
-    }
-    fields.into()
 }
 
 pub fn with_fields_removed(mut caps: gst::Caps, names: &[&str]) -> gst::Caps {

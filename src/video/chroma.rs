@@ -1,7 +1,8 @@
 //! Downsamples chroma whose samples lie on the even pixels.
 //!
-//! The filter for that is [1 2 1] / 4. It would blur samples that were only read and written back,
-//! so what it takes from the old samples is restored as far as the pixels have stayed the same.
+//! The filter for such chroma is [1 2 1] / 4. On its own it would blur samples that were only read
+//! and written back. So its blur of the old samples is undone, to the extent that the pixels have
+//! not changed.
 
 use super::RUN;
 use crate::maths::buffer::Aligned;
@@ -40,7 +41,8 @@ pub fn downsample_cosited(row: &mut [f32; RUN], len: usize, old: &mut [f32; RUN]
             let right = rights[at] - 0.5 * (here[at] + after[at]);
             let middle = evens[at] - here[at];
             let blur = 0.25 * here[at] - 0.125 * (before[at] + after[at]);
-            // Under new pixels that are smooth this is at least the blur, so no trace is left.
+            // Where the pixels were replaced by smooth ones, the change is at least as large as the
+            // blur, so none of the old samples shows through.
             let change = 0.5 * middle.abs() + 0.25 * (left.abs() + right.abs());
             let lost = at_most(at_least(blur, -change), change);
             out[at] = here[at] + 0.5 * middle + 0.25 * (left + right) - lost;

@@ -2,44 +2,38 @@
 
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
+use glib::translate::IntoGlib;
+use gst_video::ffi::gst_video_color_primaries_get_info;
 use gst_video::{VideoColorPrimaries, VideoColorimetry, VideoTransferFunction};
 
 use crate::maths::simd::*;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Run};
 
-/// The chromaticities of red, green and blue.
-type Gamut = [[f64; 2]; 3];
-
-/// BT.601's primaries count as these too, as they do in broadcast practice and in videoconvert.
-const BT709: Gamut = [[0.64, 0.33], [0.3, 0.6], [0.15, 0.06]];
-const BT2020: Gamut = [[0.708, 0.292], [0.17, 0.797], [0.131, 0.046]];
-const P3: Gamut = [[0.68, 0.32], [0.265, 0.69], [0.15, 0.06]];
-const ADOBE: Gamut = [[0.64, 0.33], [0.21, 0.71], [0.15, 0.06]];
-const D65: [f64; 2] = [0.3127, 0.329];
-
 /// What a display makes of SDR video, with no black level.
 const BT1886: Transfer = Transfer::gamma(2.4);
-/// For the display of 1,000 nits on which HLG's white is 203.
+/// HLG's system gamma on a display of 1,000 nits, where reference white is 203 nits.
 const HLG_SYSTEM_GAMMA: f32 = 1.2;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Space {
+pub struct ColourSpace {
     pub transfer: Transfer,
-    pub(super) gamut: Gamut,
+    pub(super) primaries: VideoColorPrimaries,
 }
 
-impl Space {
+impl ColourSpace {
     pub(super) fn new(stated: &VideoColorimetry, usual: &VideoColorimetry) -> Self {
-        let gamut = match stated.primaries() {
-            VideoColorPrimaries::Bt2020 => BT2020,
-            VideoColorPrimaries::Smpterp431 | VideoColorPrimaries::Smpteeg432 => P3,
-            VideoColorPrimaries::Adobergb => ADOBE,
-            _ => BT709,
+        use VideoColorPrimaries::*;
+        let primaries = match stated.primaries() {
+            wide @ (Bt2020 | Adobergb) => wide,
+            // Both kinds of P3 are taken with the white of the others, D65.
+            Smpterp431 | Smpteeg432 => Smpteeg432,
+            // BT.601's count as BT.709's, as they do in broadcast practice and in videoconvert.
+            _ => Bt709,
         };
         let transfer =
             transfer(stated.transfer()).or(transfer(usual.transfer())).unwrap_or(Transfer::SRGB);
-        Self { transfer, gamut }
+        Self { transfer, primaries }
     }
 
     /// Returns `None` where code values can be taken as they are.
@@ -49,16 +43,21 @@ impl Space {
         let from = if both_sdr { target.transfer } else { self.transfer };
         let is_hdr = |transfer| matches!(transfer, Transfer::Pq | Transfer::Hlg);
         let has_hdr = is_hdr(from) || is_hdr(target.transfer);
-        let end = |transfer, gamut| match has_hdr && from != target.transfer {
-            true => Eotf::of_display(transfer, gamut),
+        let end = |transfer, primaries| match has_hdr && from != target.transfer {
+            true => Eotf::of_display(transfer, primaries),
             false => Eotf { transfer, ootf: None },
         };
-        (from != target.transfer || self.gamut != target.gamut).then(|| {
-            let matrix = to_xyz(target.gamut).partial_piv_lu().inverse() * to_xyz(self.gamut);
+        (from != target.transfer || self.primaries != target.primaries).then(|| {
+            let matrix =
+                to_xyz(target.primaries).partial_piv_lu().inverse() * to_xyz(self.primaries);
             let rows = std::array::from_fn(|i| {
                 [matrix[(i, 0)] as f32, matrix[(i, 1)] as f32, matrix[(i, 2)] as f32, 0.0]
             });
-            Conversion { from: end(from, self.gamut), rows, to: end(target.transfer, target.gamut) }
+            Conversion {
+                from: end(from, self.primaries),
+                rows,
+                to: end(target.transfer, target.primaries),
+            }
         })
     }
 }
@@ -80,11 +79,16 @@ fn transfer(function: VideoTransferFunction) -> Option<Transfer> {
     })
 }
 
-fn to_xyz(gamut: Gamut) -> Mat<f64> {
+/// The matrix from linear RGB to CIE XYZ, from GStreamer's table of chromaticities.
+fn to_xyz(primaries: VideoColorPrimaries) -> Mat<f64> {
+    // SAFETY: for a value of the enumeration, the function returns a row of a static table.
+    let info = unsafe { *gst_video_color_primaries_get_info(primaries.into_glib()) };
     let xyz = |[x, y]: [f64; 2]| [x / y, 1.0, (1.0 - x - y) / y];
-    let primaries = Mat::from_fn(3, 3, |i, j| xyz(gamut[j])[i]);
-    let shares = primaries.partial_piv_lu().inverse() * Mat::from_fn(3, 1, |i, _| xyz(D65)[i]);
-    Mat::from_fn(3, 3, |i, j| primaries[(i, j)] * shares[(j, 0)])
+    let corners = [[info.Rx, info.Ry], [info.Gx, info.Gy], [info.Bx, info.By]];
+    let unscaled = Mat::from_fn(3, 3, |i, j| xyz(corners[j])[i]);
+    let white = Mat::from_fn(3, 1, |i, _| xyz([info.Wx, info.Wy])[i]);
+    let scales = unscaled.partial_piv_lu().inverse() * white;
+    Mat::from_fn(3, 3, |i, j| unscaled[(i, j)] * scales[(j, 0)])
 }
 
 /// How code values become light.
@@ -97,9 +101,9 @@ struct Eotf {
 
 impl Eotf {
     /// The light of a display, which is what BT.2408 keeps between SDR, PQ and HLG.
-    fn of_display(transfer: Transfer, gamut: Gamut) -> Self {
+    fn of_display(transfer: Transfer, primaries: VideoColorPrimaries) -> Self {
         let is_camera_curve = [Transfer::BT709, Transfer::SMPTE240M].contains(&transfer);
-        let luminance = || [0, 1, 2].map(|primary| to_xyz(gamut)[(1, primary)] as f32);
+        let luminance = || [0, 1, 2].map(|primary| to_xyz(primaries)[(1, primary)] as f32);
         Self {
             transfer: if is_camera_curve { BT1886 } else { transfer },
             ootf: (transfer == Transfer::Hlg).then(luminance),

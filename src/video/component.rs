@@ -10,7 +10,7 @@ use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
 
 use super::levels::Levels;
 use super::{RUN, triples, v210};
-use crate::maths::simd::{prefetch, vectorised};
+use crate::maths::simd::{ROUNDER, prefetch, vectorised};
 use crate::maths::{at_least, at_most};
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub(super) struct Component {
     depth: u32,
     big_endian: bool,
     levels: Levels,
-    /// Its index, in v210.
+    /// For v210, the component's index. `None` for every other format.
     packed: Option<usize>,
 }
 
@@ -73,8 +73,8 @@ impl Component {
         }
     }
 
-    /// Reads as many samples as fill `out`, from sample `first` on. Meanwhile it fetches the
-    /// bytes that lie `ahead` of them.
+    /// Reads as many samples as fill `out`, from sample `first` on, and prefetches the bytes that
+    /// lie `ahead` of them.
     pub fn read(&self, row: &[u8], first: usize, ahead: usize, out: &mut [f32]) {
         if let Some(index) = self.packed {
             return v210::read(index, self.levels, row, first, ahead, out);
@@ -124,7 +124,7 @@ impl Component {
         let ((blocks, last_words), (outs, rest)) =
             (words.as_chunks::<N>().0.as_chunks::<64>(), out.as_chunks_mut::<64>());
         vectorised!({
-            // A copy of its own, which no store can change.
+            // A local copy of the closure shows the compiler that no store can change its captures.
             let own = value;
             for (block, out) in blocks.iter().zip(outs) {
                 (0..N).for_each(|line| {
@@ -143,11 +143,7 @@ impl Component {
         let with = move |mut word: [u8; N], value: f32| {
             let code =
                 at_most(at_least(value * self.levels.span + self.levels.zero, 0.0), mask as f32);
-            self.insert(
-                &mut word,
-                self.in_order::<N>((code + Levels::ROUNDER).to_bits() & mask),
-                mask,
-            );
+            self.insert(&mut word, self.in_order::<N>((code + ROUNDER).to_bits() & mask), mask);
             word
         };
         vectorised!({

@@ -6,14 +6,14 @@ use gst_video::{
     VideoFormat, VideoInfo, VideoInterlaceMode,
 };
 
-use super::colour::Space;
+use super::colour::ColourSpace;
 use super::component::Component;
 use super::{Field, VideoError};
 use crate::picture::LUMA;
 
 pub const MAX_SIDE: u32 = 8192;
 
-/// Those with alpha come first, so that a converter in front keeps it.
+/// The supported formats. Those with alpha come first, so that a converter upstream keeps it.
 #[rustfmt::skip]
 pub const FORMATS: &[VideoFormat] = {
     use VideoFormat::*;
@@ -28,7 +28,7 @@ pub const FORMATS: &[VideoFormat] = {
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Model {
+pub(super) enum ColourModel {
     Rgb,
     Grey,
     Yuv,
@@ -37,8 +37,8 @@ pub(super) enum Model {
 pub struct Format {
     pub caps: gst::Caps,
     pub info: VideoInfo,
-    pub space: Space,
-    pub(super) model: Model,
+    pub space: ColourSpace,
+    pub(super) model: ColourModel,
     /// The weights of red, green and blue in luma.
     pub(super) luma: [f32; 3],
     /// Whether shared chroma lies on the first column and on the first row, and not between two.
@@ -58,15 +58,15 @@ impl Format {
         let supported = |info: &VideoInfo| {
             FORMATS.contains(&info.format()) && info.width().min(info.height()) > 0
         };
-        let info = VideoInfo::from_caps(&super::caps::in_system_memory(caps))
+        let info = VideoInfo::from_caps(&super::dmabuf::in_system_memory(caps))
             .ok()
             .filter(supported)
             .ok_or_else(|| VideoError::Caps(caps.to_string()))?;
 
         let model = match (info.is_yuv(), info.is_gray()) {
-            (true, _) => Model::Yuv,
-            (_, true) => Model::Grey,
-            _ => Model::Rgb,
+            (true, _) => ColourModel::Yuv,
+            (_, true) => ColourModel::Grey,
+            _ => ColourModel::Rgb,
         };
         // GStreamer's defaults fill in whatever the caps leave unknown.
         let stated = info.colorimetry();
@@ -86,7 +86,7 @@ impl Format {
         let luma = [stated.matrix(), usual.matrix()]
             .into_iter()
             .filter(|matrix| {
-                model == Model::Yuv
+                model == ColourModel::Yuv
                     && !matches!(matrix, VideoColorMatrix::Unknown | VideoColorMatrix::Rgb)
             })
             .find_map(|matrix| matrix.kr_kb().ok())
@@ -96,10 +96,10 @@ impl Format {
         Ok(Self {
             caps: caps.to_owned(),
             cosited,
-            space: Space::new(&stated, &usual),
+            space: ColourSpace::new(&stated, &usual),
             model,
             luma,
-            colours: (0..if model == Model::Grey { 1 } else { 3 }).map(component).collect(),
+            colours: (0..if model == ColourModel::Grey { 1 } else { 3 }).map(component).collect(),
             alpha: info.has_alpha().then(|| component(3)),
             info,
         })
@@ -113,7 +113,7 @@ impl Format {
         self.info.height() as usize
     }
 
-    /// From one code value to the next, where white is 1.
+    /// The distance between neighbouring code values, where white is 1.
     pub fn step(&self) -> f32 {
         (-(self.info.comp_depth(0) as f32)).exp2()
     }
@@ -121,7 +121,7 @@ impl Format {
     /// For full-range RGB in pixels of four bytes: the bits of red, green and blue in each.
     pub fn packing(&self) -> Option<[u32; 3]> {
         let byte = |index: usize| self.colours[index].byte_of_four();
-        (self.model == Model::Rgb).then(|| Some([byte(0)?, byte(1)?, byte(2)?]))?
+        (self.model == ColourModel::Rgb).then(|| Some([byte(0)?, byte(1)?, byte(2)?]))?
     }
 
     /// The whole frame, or its fields in the order in which they were shot.

@@ -1,14 +1,14 @@
 //! Reads and writes rectangles of a frame as R'G'B'.
 //!
-//! Writing shared chroma undoes reading it, wherever it is sited, and nothing is clipped between,
-//! so a pixel that is written back unchanged keeps its bits.
+//! Writing subsampled chroma is the exact inverse of reading it, wherever it is sited, and nothing
+//! is clipped in between. So a pixel that is written back unchanged keeps its bits.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::component::Component;
-use super::format::{Format, Model};
+use super::format::{ColourModel, Format};
 use super::yuv::Sharing;
 use super::{RUN, chroma, yuv};
 use crate::maths::buffer::{Aligned, Buffer};
@@ -18,9 +18,9 @@ use crate::picture::{Picture, Plane, Rect};
 /// Rows that one job covers. Even, since two rows may share chroma.
 const BAND: usize = 16;
 
-/// A frame, one of its fields, or a band of rows of either.
+/// The mapped bytes of a frame, of one of its fields, or of a band of rows of either.
 #[derive(Clone, Copy)]
-pub struct View<'a, Bytes> {
+pub struct GenericFrame<'a, Bytes> {
     pub format: &'a Format,
     /// The rows at hand, in the coordinates of the whole frame or field.
     pub bounds: Rect,
@@ -28,10 +28,10 @@ pub struct View<'a, Bytes> {
     pub(super) strides: [usize; 4],
 }
 
-pub type Frame<'a> = View<'a, &'a [u8]>;
-pub type FrameMut<'a> = View<'a, &'a mut [u8]>;
+pub type Frame<'a> = GenericFrame<'a, &'a [u8]>;
+pub type FrameMut<'a> = GenericFrame<'a, &'a mut [u8]>;
 
-impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
+impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
     /// Where a component's row lies in its plane. The last row of a field may lack chroma.
     fn span(&self, component: &Component, y: usize) -> Option<Range<usize>> {
         let start =
@@ -42,7 +42,8 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
 
     fn read_samples(&self, component: &Component, y: usize, first: usize, out: &mut [f32]) {
         let above = || self.span(component, y.saturating_sub(2).max(self.bounds.y));
-        // A part of a row is followed by the part below it, which the processor would not foresee.
+        // After a part of a row, the part below it is read. The processor does not predict that, so
+        // it is prefetched.
         let is_part = out.len() < component.samples(&self.bounds.columns()).end;
         let ahead = if is_part {
             self.strides[component.plane] * (2 >> component.subsampling[1])
@@ -84,14 +85,14 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
             return;
         }
         self.read_samples(&colours[0], y, x, r);
-        if self.format.model == Model::Grey {
+        if self.format.model == ColourModel::Grey {
             g.copy_from_slice(r);
             return b.copy_from_slice(r);
         }
         let (first, skipped) = if shared { (x / 2, r.len() / 2) } else { (x, 0) };
         self.read_chroma(&colours[1], y, first, &mut g[skipped..]);
         self.read_chroma(&colours[2], y, first, &mut b[skipped..]);
-        if self.format.model == Model::Yuv {
+        if self.format.model == ColourModel::Yuv {
             let next = |component| {
                 let (mut value, column) = ([0.0], (x + r.len()).min(self.bounds.width - 1));
                 self.read_chroma(component, y, column / 2, &mut value);
@@ -130,7 +131,7 @@ impl<Bytes: AsRef<[u8]> + Sync> View<'_, Bytes> {
     }
 
     pub fn read_luma_row(&self, y: usize, x: usize, out: &mut [f32]) {
-        if self.format.model != Model::Rgb {
+        if self.format.model != ColourModel::Rgb {
             return self.read_samples(&self.format.colours[0], y, x, out);
         }
         let ([kr, _, kb], mut others) = (self.format.luma, [[0.0; RUN]; 2]);
@@ -187,19 +188,19 @@ impl FrameMut<'_> {
     /// The same rows, to read.
     pub fn as_frame(&self) -> Frame<'_> {
         let planes = self.planes.each_ref().map(|plane| &**plane);
-        View { format: self.format, bounds: self.bounds, planes, strides: self.strides }
+        GenericFrame { format: self.format, bounds: self.bounds, planes, strides: self.strides }
     }
 
-    /// The same rows as they are now, in `room`, to read while these are changed.
-    pub fn snapshot<'b>(&self, format: &'b Format, room: &'b mut [Buffer; 4]) -> Frame<'b> {
+    /// Copies the rows into `scratch`, so that they can be read while the originals are changed.
+    pub fn snapshot<'b>(&self, format: &'b Format, scratch: &'b mut [Buffer; 4]) -> Frame<'b> {
         let mut planes: [&[u8]; 4] = Default::default();
-        for ((copy, plane), room) in planes.iter_mut().zip(&self.planes).zip(room) {
-            *room = Buffer::scratch(plane.len().div_ceil(size_of::<f32>()));
-            let bytes = &mut bytemuck::cast_slice_mut(room)[..plane.len()];
+        for ((copy, plane), scratch) in planes.iter_mut().zip(&self.planes).zip(scratch) {
+            *scratch = Buffer::scratch(plane.len().div_ceil(size_of::<f32>()));
+            let bytes = &mut bytemuck::cast_slice_mut(scratch)[..plane.len()];
             bytes.copy_from_slice(plane);
             *copy = bytes;
         }
-        View { format, bounds: self.bounds, planes, strides: self.strides }
+        GenericFrame { format, bounds: self.bounds, planes, strides: self.strides }
     }
 
     /// Copies a frame of the same format, whatever its layout.
@@ -276,7 +277,7 @@ impl FrameMut<'_> {
         take(rows.start - self.bounds.y);
         let bands = Rect::spanning(self.bounds.columns(), rows).tiles(self.bounds.width, BAND);
         let bands: Vec<_> = bands
-            .map(|bounds| View {
+            .map(|bounds| GenericFrame {
                 format: self.format,
                 bounds,
                 planes: take(bounds.height),
@@ -297,7 +298,7 @@ impl FrameMut<'_> {
             let columns = run.within(area).columns();
             for y in run.rows() {
                 let rgb = [0, 1, 2].map(|c| &picture.planes[c].row(y - area.y)[columns.clone()]);
-                if format.model == Model::Rgb {
+                if format.model == ColourModel::Rgb {
                     format
                         .colours
                         .iter()
@@ -314,25 +315,29 @@ impl FrameMut<'_> {
                     self.write_samples(&format.colours[0], y, run.x, &runs[0].0[..run.width]);
                 }
             }
-            let [Aligned(room), chromas @ ..] = &mut runs;
-            for (component, Aligned(values)) in
-                format.colours.iter().skip(1).zip(chromas).filter(|_| format.model == Model::Yuv)
+            let [Aligned(scratch), chromas @ ..] = &mut runs;
+            for (component, Aligned(values)) in format
+                .colours
+                .iter()
+                .skip(1)
+                .zip(chromas)
+                .filter(|_| format.model == ColourModel::Yuv)
             {
                 let samples = component.samples(&run.columns());
                 if format.cosited[0] {
                     let count = component.samples(&(run.x..self.bounds.width)).len();
-                    let old = &mut room[1..=count.min(samples.len() + 1)];
+                    let old = &mut scratch[1..=count.min(samples.len() + 1)];
                     self.read_samples(component, run.y, samples.start, old);
                     let known = old.len();
-                    chroma::downsample_cosited(values, run.width, room, known);
+                    chroma::downsample_cosited(values, run.width, scratch, known);
                 }
                 self.write_samples(component, run.y, samples.start, &values[..samples.len()]);
             }
         }
     }
 
-    /// Has `change` rewrite every pixel, in runs of an even `len` at most. Unless it `reads`
-    /// them, they come holding leftovers.
+    /// Calls `change` on every run of at most `len` pixels, and writes the run back. `len` must be
+    /// even. If `reads` is false, the runs are not read first, and hold arbitrary values.
     pub fn map_runs(
         &mut self,
         len: usize,

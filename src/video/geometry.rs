@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::axis::Axis;
-use super::placement::Shape;
+use super::placement::Destination;
 use super::resample::{Resampler, Taps};
 use super::warp::Warp;
 use super::{Field, Format};
@@ -15,16 +15,16 @@ pub(super) enum Geometry {
     Warp(Warp),
 }
 
-/// A part of the source, whose rows may be every other one.
+/// A part of the source to read. For a field of the frame, that may be every other row.
 #[derive(Clone, Copy)]
-pub(super) struct Window<'a> {
+pub(super) struct SourceRegion<'a> {
     pub area: Rect,
-    /// If there is one, the area's rows are the frame's, and this takes them to the source's.
+    /// If this is set, `area` counts the frame's rows, and the axis maps them to the source's.
     down: Option<&'a Axis>,
 }
 
-impl Window<'_> {
-    /// The source's row for one of its own.
+impl SourceRegion<'_> {
+    /// The source's row for row `y` of the region.
     pub fn row(self, y: usize) -> usize {
         self.down.map_or(self.area.y + y, |down| down.nearest(self.area.y + y))
     }
@@ -32,11 +32,15 @@ impl Window<'_> {
 
 impl Geometry {
     /// Each of `source` and `frame` comes with the field of it to work on.
-    pub fn new(shape: Shape, source: (&Format, Field), frame: (&Format, Field)) -> Self {
+    pub fn new(
+        destination: Destination,
+        source: (&Format, Field),
+        frame: (&Format, Field),
+    ) -> Self {
         let [from, to] = [source, frame].map(|(format, _)| [format.width(), format.height()]);
-        match shape {
-            Shape::Quad(quad) => Self::Warp(Warp::new(quad, (from, source.1), (to, frame.1))),
-            Shape::Box(spans) => {
+        match destination {
+            Destination::Quad(quad) => Self::Warp(Warp::new(quad, (from, source.1), (to, frame.1))),
+            Destination::Box(spans) => {
                 let [across, down] = [0, 1]
                     .map(|axis| Axis::new(from[axis], spans[axis].0, spans[axis].1, to[axis]));
                 Self::Box {
@@ -74,14 +78,14 @@ impl Geometry {
         matches!(self, Self::Box { axes, .. } if axes.iter().all(Axis::is_exact))
     }
 
-    /// Whether that pixel is also in the same place.
+    /// Whether each pixel of the frame is the source's pixel at the same position.
     pub fn is_identity(&self) -> bool {
         let is_unmoved =
             |axis: &Axis| axis.is_exact() && axis.nearest(0) == 0 && axis.nearest(1) <= 1;
         matches!(self, Self::Box { axes, .. } if axes.iter().all(is_unmoved))
     }
 
-    /// The frame's pixels that some of the source's have a part in.
+    /// The frame's pixels that depend on `part` of the source.
     pub fn reach(&self, part: Rect) -> Rect {
         match self {
             Self::Box { axes: [across, down], .. } => {
@@ -95,14 +99,14 @@ impl Geometry {
     pub fn sample<const N: usize>(
         &self,
         area: Rect,
-        read: &(dyn Fn(Window) -> [Plane; N] + Sync),
+        read: &(dyn Fn(SourceRegion) -> [Plane; N] + Sync),
     ) -> [Plane; N] {
         let shown = area.intersection(self.bounds());
         let zeros = || Plane::filled(area.width, area.height, 0.0);
-        let read_area = |area| read(Window { area, down: None });
+        let read_area = |area| read(SourceRegion { area, down: None });
         let planes = match self {
             _ if shown.is_empty() => return std::array::from_fn(|_| zeros()),
-            Self::Box { axes: [across, down], .. } if self.is_exact() => read(Window {
+            Self::Box { axes: [across, down], .. } if self.is_exact() => read(SourceRegion {
                 area: Rect { x: across.nearest(shown.x), ..shown },
                 down: Some(down),
             }),

@@ -9,9 +9,6 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// Adding this to a code leaves the nearest integer in the low bits.
-    pub const ROUNDER: f32 = (1 << 23) as f32;
-
     pub fn new(depth: u32, is_chroma: bool, is_limited: bool) -> Self {
         let (full, step) = (((1 << depth) - 1) as f32, (1 << (depth - 8)) as f32);
         let (zero, span) = match (is_chroma, is_limited) {

@@ -6,28 +6,9 @@ use gst::buffer::{self, BufferMap};
 use gst::memory::{self, MemoryMap};
 use gst_video::VideoMeta;
 
-use super::frame::View;
-use super::{Format, Frame, FrameMut, VideoError};
+use super::frame::GenericFrame;
+use super::{Field, Format, Frame, FrameMut, VideoError};
 use crate::picture::Rect;
-
-/// Which of a frame's rows to work on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Whole,
-    Top,
-    Bottom,
-}
-
-impl Field {
-    /// The first row, and the rows from each to the next.
-    pub fn rows(self) -> (usize, usize) {
-        match self {
-            Self::Whole => (0, 1),
-            Self::Top => (0, 2),
-            Self::Bottom => (1, 2),
-        }
-    }
-}
 
 /// Where a plane lies in its buffer.
 #[derive(Clone)]
@@ -40,13 +21,13 @@ struct PlaneLayout {
     skip: usize,
 }
 
-struct Layout(Vec<PlaneLayout>);
+struct BufferLayout(Vec<PlaneLayout>);
 
 fn overlap(this: &Range<usize>, that: &Range<usize>) -> bool {
     this.start < that.end && that.start < this.end
 }
 
-impl Layout {
+impl BufferLayout {
     fn of(buffer: &gst::BufferRef, format: &Format) -> Result<Self, VideoError> {
         let (info, meta) = (&format.info, buffer.meta::<VideoMeta>());
         let short = |needed| VideoError::ShortBuffer { found: buffer.size(), needed };
@@ -104,25 +85,26 @@ impl Layout {
         self.0.iter().enumerate().any(with_earlier)
     }
 
-    /// Whether each plane can be lent out alone, within one memory.
+    /// Whether each plane lies within one memory and apart from the others, so that all can be
+    /// borrowed mutably at once.
     fn is_separable(&self) -> bool {
         !self.has_overlaps() && self.0.iter().all(|plane| plane.memories.len() == 1)
     }
 
     /// The bytes of a plane that hold a field, within its memories.
-    fn window(&self, index: usize, field: Field) -> Range<usize> {
+    fn field_bytes(&self, index: usize, field: Field) -> Range<usize> {
         let PlaneLayout { bytes, stride, skip, .. } = &self.0[index];
         skip + (field.rows().0 * stride).min(bytes.len())..skip + bytes.len()
     }
 
-    fn view<'a, Bytes>(
+    fn field<'a, Bytes>(
         &self,
         format: &'a Format,
         field: Field,
         planes: [Bytes; 4],
-    ) -> View<'a, Bytes> {
+    ) -> GenericFrame<'a, Bytes> {
         let (first, step) = field.rows();
-        View {
+        GenericFrame {
             format,
             bounds: Rect::sized(format.width(), (format.height() - first).div_ceil(step)),
             planes,
@@ -148,14 +130,14 @@ fn check(meta: &VideoMeta, format: &Format) -> Result<(), VideoError> {
 pub struct Readable<'a> {
     pub format: &'a Format,
     pub interlaced: bool,
-    layout: Layout,
-    /// For each plane, its memories as one.
+    layout: BufferLayout,
+    /// One mapping for each plane, over all the memories that it spans.
     maps: Vec<BufferMap<'a, buffer::Readable>>,
 }
 
 impl<'a> Readable<'a> {
     pub fn map(buffer: &'a gst::BufferRef, format: &'a Format) -> Result<Self, VideoError> {
-        let mut layout = Layout::of(buffer, format)?;
+        let mut layout = BufferLayout::of(buffer, format)?;
         let mut maps = Vec::new();
         for plane in &mut layout.0 {
             // Mapping several memories may merge them in the buffer, and so renumber the rest.
@@ -172,11 +154,13 @@ impl<'a> Readable<'a> {
         self.layout.has_overlaps()
     }
 
-    pub fn view(&self, field: Field) -> Frame<'_> {
+    pub fn field(&self, field: Field) -> Frame<'_> {
         let plane = |index| {
-            self.maps.get(index).map(|map: &BufferMap<_>| &map[self.layout.window(index, field)])
+            self.maps
+                .get(index)
+                .map(|map: &BufferMap<_>| &map[self.layout.field_bytes(index, field)])
         };
-        self.layout.view(
+        self.layout.field(
             self.format,
             field,
             std::array::from_fn(|index| plane(index).unwrap_or_default()),
@@ -186,8 +170,8 @@ impl<'a> Readable<'a> {
 
 pub struct Writable<'a> {
     format: &'a Format,
-    layout: Layout,
-    /// For each of the buffer's memories.
+    layout: BufferLayout,
+    /// One mapping for each of the buffer's memories.
     maps: Vec<MemoryMap<'a, memory::Writable>>,
 }
 
@@ -199,28 +183,28 @@ impl<'a> Writable<'a> {
         buffer.is_writable()
             && buffer.is_all_memory_writable()
             && !buffer.iter_memories().any(is_read_only)
-            && Layout::of(buffer, format).is_ok_and(|layout| layout.is_separable())
+            && BufferLayout::of(buffer, format).is_ok_and(|layout| layout.is_separable())
     }
 
     pub fn map(buffer: &'a mut gst::BufferRef, format: &'a Format) -> Result<Self, VideoError> {
-        let layout = Layout::of(buffer, format)?;
+        let layout = BufferLayout::of(buffer, format)?;
         let memories = buffer.iter_memories_mut().ok().filter(|_| layout.is_separable());
         let maps = memories.and_then(|all| all.map(|memory| memory.map_writable().ok()).collect());
         Ok(Self { format, layout, maps: maps.ok_or(VideoError::Unmappable)? })
     }
 
-    pub fn view(&mut self, field: Field) -> FrameMut<'_> {
+    pub fn field(&mut self, field: Field) -> FrameMut<'_> {
         let layout = &self.layout;
         let mut last_first: Vec<_> = (0..layout.0.len()).collect();
         last_first.sort_by_key(|&index| std::cmp::Reverse(layout.0[index].bytes.start));
         let mut memories: Vec<_> = self.maps.iter_mut().map(|map| map.as_mut_slice()).collect();
         let mut planes: [&mut [u8]; 4] = Default::default();
         for index in last_first {
-            let (memory, window) =
-                (&mut memories[layout.0[index].memories.start], layout.window(index, field));
-            let tail = memory.split_off_mut(window.start..).unwrap_or_default();
-            planes[index] = &mut tail[..window.len()];
+            let (memory, field_bytes) =
+                (&mut memories[layout.0[index].memories.start], layout.field_bytes(index, field));
+            let tail = memory.split_off_mut(field_bytes.start..).unwrap_or_default();
+            planes[index] = &mut tail[..field_bytes.len()];
         }
-        layout.view(self.format, field, planes)
+        layout.field(self.format, field, planes)
     }
 }

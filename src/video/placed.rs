@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::colour::{Conversion, Space};
-use super::geometry::{Geometry, Window};
+use super::colour::{ColourSpace, Conversion};
+use super::geometry::{Geometry, SourceRegion};
 use super::{Field, Format, Frame, Placement, Readable};
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most};
@@ -13,8 +13,8 @@ use crate::picture::regions::{CELL, connected};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
-/// Less alpha or glow than this covers nothing: encoders leave one 8-bit step where there was none.
-/// As a power of two, it can be tested on the bits that any of several samples has.
+/// Alpha or glow below this counts as none, because encoders leave one 8-bit step where there was
+/// zero. It is a power of two, so the bitwise OR of several samples can be tested against it.
 pub const ALPHA_FLOOR: f32 = 1.0 / 128.0;
 
 #[derive(Clone)]
@@ -30,6 +30,7 @@ pub struct PlacedFrame<'a> {
     conversion: Option<Conversion>,
 }
 
+/// Where on the frame a placed input shows.
 pub struct Coverage {
     /// Boxes around the separate parts that show or glow.
     pub parts: Vec<Rect>,
@@ -37,54 +38,60 @@ pub struct Coverage {
     pub opaque: bool,
 }
 
-/// The part of a premultiplied value that no surface under `alpha` explains. That is all of it at
-/// an alpha of 0, and none at 1, where a value may be whiter than white.
+/// The glow in a premultiplied value: the light beyond what a surface with this `alpha` could
+/// reflect. At an alpha of 0 that is all of it. At 1 it is none, since an opaque value may be
+/// brighter than white.
 #[inline(always)]
 fn glow(value: f32, alpha: f32) -> f32 {
     at_least(value - alpha, 0.0) * (1.0 - alpha)
 }
 
 impl<'a> PlacedFrame<'a> {
+    /// `source` where `placement` puts it, in the colour space of `frame_format`.
     pub fn placed(
         source: &'a Readable,
         placement: Placement,
-        frame: &Format,
+        frame_format: &Format,
         field: Field,
         premultiplied: bool,
     ) -> Self {
         let source_field = if source.interlaced { field } else { Field::Whole };
-        let shape = placement.shape(source.format, frame);
+        let destination = placement.destination(source.format, frame_format);
         Self {
-            source: source.view(source_field),
+            source: source.field(source_field),
             key: None,
             is_mask: false,
             premultiplied,
             opacity: placement.alpha as f32,
-            geometry: Geometry::new(shape, (source.format, source_field), (frame, field)),
-            conversion: source.format.space.conversion_to(frame.space),
+            geometry: Geometry::new(
+                destination,
+                (source.format, source_field),
+                (frame_format, field),
+            ),
+            conversion: source.format.space.conversion_to(frame_format.space),
         }
     }
 
-    /// At its own size, in the colour space of `frame`.
+    /// `source` at its own size, in the colour space of `frame_format`.
     pub fn unplaced(
         source: &'a Readable,
-        frame: &Format,
+        frame_format: &Format,
         field: Field,
         premultiplied: bool,
     ) -> Self {
         let field = if source.interlaced { field } else { Field::Whole };
-        let conversion = source.format.space.conversion_to(frame.space);
+        let conversion = source.format.space.conversion_to(frame_format.space);
         Self {
             conversion,
             ..Self::placed(source, Placement::default(), source.format, field, premultiplied)
         }
     }
 
-    /// One field of a frame, on that field of another in the same format.
+    /// `source` laid pixel for pixel on a frame of its own format.
     pub fn in_place(source: Frame<'a>, field: Field, premultiplied: bool) -> Self {
-        let (format, shape) =
-            (source.format, Placement::default().shape(source.format, source.format));
-        let geometry = Geometry::new(shape, (format, field), (format, field));
+        let (format, destination) =
+            (source.format, Placement::default().destination(source.format, source.format));
+        let geometry = Geometry::new(destination, (format, field), (format, field));
         Self {
             source,
             key: None,
@@ -96,10 +103,12 @@ impl<'a> PlacedFrame<'a> {
         }
     }
 
-    /// In the primaries of `frame`, but under its own transfer function, which it returns.
-    pub fn with_own_transfer(self, frame: &Format) -> (Self, Transfer) {
+    /// Converts only the primaries to those of `frame_format`. The code values keep the source's
+    /// transfer function, which is returned too.
+    pub fn with_own_transfer(self, frame_format: &Format) -> (Self, Transfer) {
         let own = self.source.format.space;
-        let conversion = own.conversion_to(Space { gamut: frame.space.gamut, ..own });
+        let conversion =
+            own.conversion_to(ColourSpace { primaries: frame_format.space.primaries, ..own });
         (Self { conversion, ..self }, own.transfer)
     }
 
@@ -108,7 +117,7 @@ impl<'a> PlacedFrame<'a> {
     }
 
     /// Takes `mask` as its key if their pixels line up, and otherwise gives it back.
-    pub fn absorb(&mut self, mask: Self) -> Option<Self> {
+    pub fn take_as_key(&mut self, mask: Self) -> Option<Self> {
         if !self.geometry.is_same_as(&mask.geometry) {
             return Some(mask);
         }
@@ -151,7 +160,7 @@ impl<'a> PlacedFrame<'a> {
         }
     }
 
-    /// For each column, something at most and something at least the alpha of all these rows.
+    /// A lower and an upper bound on the alpha in each column of these rows.
     fn alpha_range(&self, rows: Range<usize>, width: usize) -> (Plane, Plane) {
         let [mut lowest, mut highest] = [1.0, 0.0].map(|value| Plane::filled(width, 1, value));
         if self.key.is_none() && !self.is_mask {
@@ -214,21 +223,22 @@ impl<'a> PlacedFrame<'a> {
             }
             return alpha;
         }
-        let [alpha] = self.geometry.sample(area, &|window| [self.source_alpha(window)]);
+        let [alpha] = self.geometry.sample(area, &|region| [self.source_alpha(region)]);
         self.faded(alpha)
     }
 
-    /// Its own frame, if that covers `frame` pixel for pixel in the same colours.
-    pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
-        let fits =
-            self.bounds() == frame && self.source.bounds == frame && self.geometry.is_identity();
+    /// The source frame itself, if it covers `frame_bounds` pixel for pixel with no conversion.
+    pub fn as_frame(&self, frame_bounds: Rect) -> Option<&Frame<'a>> {
+        let fits = self.bounds() == frame_bounds
+            && self.source.bounds == frame_bounds
+            && self.geometry.is_identity();
         (fits && self.opacity == 1.0 && self.conversion.is_none()).then_some(&self.source)
     }
 
-    /// Any part of the frame, as this input covers it, without its glow.
+    /// Its colour and alpha over any part of the frame, without its glow.
     pub fn read(&self, area: Rect) -> Cutout {
         if !self.has_alpha() && self.geometry.is_box() {
-            let planes = self.geometry.sample(area, &|window| self.source_colour(window).planes);
+            let planes = self.geometry.sample(area, &|region| self.source_colour(region).planes);
             let is_solid = area.intersection(self.bounds()) == area && self.opacity == 1.0;
             return Cutout {
                 colour: self.converted(planes),
@@ -237,9 +247,9 @@ impl<'a> PlacedFrame<'a> {
         }
         // Colour is resampled times its alpha, so that hidden colours do not bleed.
         let (may_glow, is_exact) = (self.may_glow(), self.geometry.is_exact());
-        let [r, g, b, alpha] = self.geometry.sample(area, &|window| {
+        let [r, g, b, alpha] = self.geometry.sample(area, &|region| {
             let (Picture { mut planes }, alpha) =
-                (self.source_colour(window), self.source_alpha(window));
+                (self.source_colour(region), self.source_alpha(region));
             for plane in &mut planes {
                 let shown = |value, alpha: f32| if alpha > 0.0 { value } else { 0.0 };
                 match (may_glow, is_exact) {
@@ -263,9 +273,9 @@ impl<'a> PlacedFrame<'a> {
     /// The code values to add to any part of the frame, once the rest has been laid over it.
     /// Only a premultiplied input with alpha or a key has them.
     pub fn read_glow(&self, area: Rect) -> Option<Picture> {
-        let read = |window: Window| {
+        let read = |region: SourceRegion| {
             let (Picture { mut planes }, alpha) =
-                (self.source_colour(window), self.source_alpha(window));
+                (self.source_colour(region), self.source_alpha(region));
             planes
                 .iter_mut()
                 .for_each(|plane| plane.combine([&alpha], |value, [alpha]| glow(value, alpha)));
@@ -289,13 +299,13 @@ impl<'a> PlacedFrame<'a> {
         picture
     }
 
-    fn source_alpha(&self, window: Window) -> Plane {
-        let Rect { x, width, height, .. } = window.area;
-        Plane::from_rows(width, height, |y, row| self.source_alpha_row(window.row(y), x, row))
+    fn source_alpha(&self, region: SourceRegion) -> Plane {
+        let Rect { x, width, height, .. } = region.area;
+        Plane::from_rows(width, height, |y, row| self.source_alpha_row(region.row(y), x, row))
     }
 
-    fn source_colour(&self, window: Window) -> Picture {
-        let Rect { x, width, height, .. } = window.area;
-        Picture::from_rows(width, height, |y, rows| self.source.read_row(window.row(y), x, rows))
+    fn source_colour(&self, region: SourceRegion) -> Picture {
+        let Rect { x, width, height, .. } = region.area;
+        Picture::from_rows(width, height, |y, rows| self.source.read_row(region.row(y), x, rows))
     }
 }

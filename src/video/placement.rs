@@ -3,7 +3,7 @@
 use super::warp::Warp;
 use super::{Field, Format, Quad, Readable};
 
-/// As on compositor. A width or height of 0 or less is the frame's.
+/// A box and an opacity, as on compositor's pads. A width or height of 0 or less is the frame's.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Placement {
     pub x: i32,
@@ -30,45 +30,53 @@ impl Default for Placement {
     }
 }
 
-pub(super) enum Shape {
-    /// The position and the length across, and those down.
+pub(super) enum Destination {
+    /// The position and the length along x, and then along y.
     Box([(i64, usize); 2]),
     Quad(Quad),
 }
 
 impl Placement {
-    /// The homography from the pixels of a field of `frame` to those of `source` that lie there.
+    /// The homography from the pixels of a field of `frame_format` to those of `source` that lie there.
     /// Both have their edges at whole numbers, and depth is positive on this side of the horizon.
-    pub fn to_source(self, source: &Readable, frame: &Format, field: Field) -> [[f32; 3]; 3] {
-        let quad = match self.shape(source.format, frame) {
-            Shape::Box(spans) => Quad::of_box(spans),
-            Shape::Quad(quad) => quad,
+    pub fn to_source(
+        self,
+        source: &Readable,
+        frame_format: &Format,
+        field: Field,
+    ) -> [[f32; 3]; 3] {
+        let quad = match self.destination(source.format, frame_format) {
+            Destination::Box(spans) => Quad::of_box(spans),
+            Destination::Quad(quad) => quad,
         };
         let source_field = if source.interlaced { field } else { Field::Whole };
-        let [from, to] = [source.format, frame].map(|format| [format.width(), format.height()]);
+        let [from, to] =
+            [source.format, frame_format].map(|format| [format.width(), format.height()]);
         Warp::new(quad, (from, source_field), (to, field)).between_edges()
     }
 
-    pub(super) fn shape(&self, source: &Format, frame: &Format) -> Shape {
+    pub(super) fn destination(&self, source: &Format, frame_format: &Format) -> Destination {
         if let Some(quad) = self.corners {
-            return quad.as_box().map_or(Shape::Quad(quad), Shape::Box);
+            return quad.as_box().map_or(Destination::Quad(quad), Destination::Box);
         }
         let side = |len: i32, whole| if len > 0 { len as usize } else { whole };
-        let room = [side(self.width, frame.width()), side(self.height, frame.height())];
-        let mut size = room;
+        let box_size =
+            [side(self.width, frame_format.width()), side(self.height, frame_format.height())];
+        let mut size = box_size;
         if self.keeps_aspect_ratio {
             let pixel = |format: &Format| {
                 f64::from(format.info.par().numer().max(1))
                     / f64::from(format.info.par().denom().max(1))
             };
-            let ratio =
-                source.width() as f64 / source.height() as f64 * pixel(source) / pixel(frame);
-            let fitted = [room[1] as f64 * ratio, room[0] as f64 / ratio];
-            size = [0, 1].map(|axis| (fitted[axis].round() as usize).clamp(1, room[axis]));
+            let ratio = source.width() as f64 / source.height() as f64 * pixel(source)
+                / pixel(frame_format);
+            let fitted = [box_size[1] as f64 * ratio, box_size[0] as f64 / ratio];
+            size = [0, 1].map(|axis| (fitted[axis].round() as usize).clamp(1, box_size[axis]));
         }
         let corner = [self.x, self.y].map(i64::from);
-        Shape::Box(
-            [0, 1].map(|axis| (corner[axis] + (room[axis] - size[axis]) as i64 / 2, size[axis])),
+        Destination::Box(
+            [0, 1]
+                .map(|axis| (corner[axis] + (box_size[axis] - size[axis]) as i64 / 2, size[axis])),
         )
     }
 }

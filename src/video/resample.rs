@@ -6,10 +6,11 @@ use crate::maths::simd::*;
 use crate::picture::filter::weighted_sum;
 use crate::picture::{Plane, Rect};
 
-/// The same number of weights for each of some pixels of the frame, on a run of the input's.
+/// The filter weights along one axis. Each pixel of the frame is a weighted sum of the same number
+/// of consecutive input pixels.
 #[derive(Clone)]
 pub struct Taps {
-    /// The first of those pixels.
+    /// The first pixel of the frame that has weights.
     pub start: usize,
     /// For each pixel, the first of the input's that it reads.
     pub firsts: Vec<u32>,
@@ -17,7 +18,7 @@ pub struct Taps {
     pub weights: Vec<Vec<f32>>,
 }
 
-/// The taps of a part of the frame.
+/// A separable resampler for one `area` of the frame.
 pub struct Resampler<'a> {
     pub across: &'a Taps,
     pub down: &'a Taps,
@@ -41,9 +42,9 @@ impl Resampler<'_> {
         Rect::spanning(self.across.source(self.area.columns()), self.down.source(self.area.rows()))
     }
 
-    /// `source` is that part.
+    /// `source` must hold the part of the input that [`Self::source`] names.
     pub fn apply(&self, source: &Plane) -> Plane {
-        // Along the rows is the slow direction, so it is done where there are fewer.
+        // The horizontal pass is the slower one, so it runs on whichever plane has fewer rows.
         match source.height() < self.area.height {
             true => self.down_columns(&self.along_rows(source)),
             false => self.along_rows(&self.down_columns(source)),

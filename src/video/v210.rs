@@ -15,38 +15,39 @@ const HIGHEST: f32 = 1019.0;
 /// Bytes in the widest vector. Narrower ones use the start of each table.
 const WIDEST: usize = 64;
 /// Floats that the luma of such a vector takes, with the overlap.
-const ROOM: usize = 28;
+const MAX_FLOATS: usize = 28;
 
 /// Which of a group's twelve samples are luma, blue and red.
-static LAYOUTS: [Layout; 3] =
-    [Layout::new(&[1, 3, 5, 7, 9, 11]), Layout::new(&[0, 4, 8]), Layout::new(&[2, 6, 10])];
+static SHUFFLES: [Shuffles; 3] =
+    [Shuffles::new(&[1, 3, 5, 7, 9, 11]), Shuffles::new(&[0, 4, 8]), Shuffles::new(&[2, 6, 10])];
 
 /// Where one component lies in the groups. Each sample is within two bytes.
-struct Layout {
+struct Shuffles {
     /// For each sample: those two bytes, and the value of its lowest bit in them.
-    gather: [u32; ROOM],
-    units: [u32; ROOM],
+    gather: [u32; MAX_FLOATS],
+    units: [u32; MAX_FLOATS],
     /// For each byte of the groups: the component's bits, and their byte among 32-bit samples.
     mask: [u8; WIDEST],
     scatter: [u8; WIDEST],
 }
 
-impl Layout {
+impl Shuffles {
     const fn new(places: &[usize]) -> Self {
         let (per_group, bytes) = (places.len(), [0; WIDEST]);
-        let mut layout = Self { gather: [0; ROOM], units: [1; ROOM], mask: bytes, scatter: bytes };
+        let mut shuffles =
+            Self { gather: [0; MAX_FLOATS], units: [1; MAX_FLOATS], mask: bytes, scatter: bytes };
         let mut sample = 0;
         while sample < per_group * WIDEST / GROUP_BYTES {
             let place = places[sample % per_group];
             let bit = 128 * (sample / per_group) + 32 * (place / 3) + 10 * (place % 3);
             let (byte, unit) = (bit / 8, 1 << (bit % 8));
-            (layout.gather[sample], layout.units[sample]) = (byte as u32 * 0x101 + 0x100, unit);
-            [layout.mask[byte], layout.mask[byte + 1], _, _] = (0x3ff * unit).to_le_bytes();
-            [layout.scatter[byte], layout.scatter[byte + 1]] =
+            (shuffles.gather[sample], shuffles.units[sample]) = (byte as u32 * 0x101 + 0x100, unit);
+            [shuffles.mask[byte], shuffles.mask[byte + 1], _, _] = (0x3ff * unit).to_le_bytes();
+            [shuffles.scatter[byte], shuffles.scatter[byte + 1]] =
                 [4 * sample as u8, 4 * sample as u8 + 1];
             sample += 1;
         }
-        layout
+        shuffles
     }
 }
 
@@ -64,16 +65,16 @@ pub fn read(
     out: &mut [f32],
 ) {
     dispatch!(level(), simd => match component {
-        0 => Codec::<_, 2>::new(simd, &LAYOUTS[0], levels).read(row, first, ahead, out),
-        _ => Codec::<_, 1>::new(simd, &LAYOUTS[component], levels).read(row, first, ahead, out),
+        0 => Codec::<_, 2>::new(simd, &SHUFFLES[0], levels).read(row, first, ahead, out),
+        _ => Codec::<_, 1>::new(simd, &SHUFFLES[component], levels).read(row, first, ahead, out),
     });
 }
 
 /// Rounds `values` into the row from sample `first` on, and leaves all other bits alone.
 pub fn write(component: usize, levels: Levels, row: &mut [u8], first: usize, values: &[f32]) {
     dispatch!(level(), simd => match component {
-        0 => Codec::<_, 2>::new(simd, &LAYOUTS[0], levels).write(row, first, values),
-        _ => Codec::<_, 1>::new(simd, &LAYOUTS[component], levels).write(row, first, values),
+        0 => Codec::<_, 2>::new(simd, &SHUFFLES[0], levels).write(row, first, values),
+        _ => Codec::<_, 1>::new(simd, &SHUFFLES[component], levels).write(row, first, values),
     });
 }
 
@@ -94,13 +95,13 @@ impl<S: Simd, const PARTS: usize> Codec<S, PARTS> {
     const STEP: usize = PARTS * Self::PART;
 
     #[inline(always)]
-    fn new(simd: S, layout: &Layout, levels: Levels) -> Self {
-        let (mask, scatter) = (bytes_of(simd, &layout.mask), bytes_of(simd, &layout.scatter));
+    fn new(simd: S, shuffles: &Shuffles, levels: Levels) -> Self {
+        let (mask, scatter) = (bytes_of(simd, &shuffles.mask), bytes_of(simd, &shuffles.scatter));
         let (mut gather, mut units) = ([mask; PARTS], [mask.bitcast(); PARTS]);
         for part in 0..PARTS {
             let samples = part * Self::PART..part * Self::PART + lanes::<S>();
-            gather[part] = S::u32s::from_slice(simd, &layout.gather[samples.clone()]).bitcast();
-            units[part] = S::u32s::from_slice(simd, &layout.units[samples]);
+            gather[part] = S::u32s::from_slice(simd, &shuffles.gather[samples.clone()]).bitcast();
+            units[part] = S::u32s::from_slice(simd, &shuffles.units[samples]);
         }
         Self { simd, levels, gather, units, mask, scatter }
     }
@@ -131,9 +132,9 @@ impl<S: Simd, const PARTS: usize> Codec<S, PARTS> {
         for end in [head, tail] {
             for (index, out) in out[end.clone()].chunks_mut(Self::STEP).enumerate() {
                 let (byte, skipped) = Self::locate(first + end.start + index * Self::STEP);
-                let mut room = [0.0; ROOM];
-                self.decode(bytes_of(self.simd, &row[byte..]), &mut room);
-                out.copy_from_slice(&room[skipped..][..out.len()]);
+                let mut padded = [0.0; MAX_FLOATS];
+                self.decode(bytes_of(self.simd, &row[byte..]), &mut padded);
+                out.copy_from_slice(&padded[skipped..][..out.len()]);
             }
         }
     }
@@ -149,9 +150,9 @@ impl<S: Simd, const PARTS: usize> Codec<S, PARTS> {
         for end in [head, tail] {
             for (index, values) in values[end.clone()].chunks(Self::STEP).enumerate() {
                 let (byte, skipped) = Self::locate(first + end.start + index * Self::STEP);
-                let (mut room, wanted) = ([0.0; ROOM], skipped..skipped + values.len());
-                room[wanted.clone()].copy_from_slice(values);
-                let groups = self.encode(&room, wanted, bytes_of(self.simd, &row[byte..]));
+                let (mut padded, wanted) = ([0.0; MAX_FLOATS], skipped..skipped + values.len());
+                padded[wanted.clone()].copy_from_slice(values);
+                let groups = self.encode(&padded, wanted, bytes_of(self.simd, &row[byte..]));
                 let len = S::u8s::LEN.min(row.len() - byte);
                 row[byte..][..len].copy_from_slice(&groups.as_slice()[..len]);
             }
@@ -176,7 +177,7 @@ impl<S: Simd, const PARTS: usize> Codec<S, PARTS> {
         for part in 0..PARTS {
             let first = part * Self::PART;
             let code = load(self.simd, values, first) * self.levels.span + self.levels.zero;
-            let code: S::u32s = (code.max(LOWEST).min(HIGHEST) + Levels::ROUNDER).bitcast();
+            let code: S::u32s = (code.max(LOWEST).min(HIGHEST) + ROUNDER).bitcast();
             let placed = (code * self.units[part])
                 .bitcast::<S::u8s>()
                 .swizzle_dyn(self.scatter - 4 * first as u8);
@@ -217,7 +218,7 @@ mod tests {
     }
 
     fn check<S: Simd, const PARTS: usize>(simd: S, component: usize, rng: &mut StdRng) {
-        let codec = Codec::<S, PARTS>::new(simd, &LAYOUTS[component], LEVELS);
+        let codec = Codec::<S, PARTS>::new(simd, &SHUFFLES[component], LEVELS);
         let groups = rng.random_range(1..14);
         let mut words: Vec<u32> = (0..4 * groups).map(|_| rng.random()).collect();
         let first = rng.random_range(0..3 * PARTS * groups);

@@ -8,7 +8,7 @@ use crate::picture::{Plane, Rect};
 /// The size of the pieces that are warped by themselves, so that each reads little of the source.
 const TILE: (usize, usize) = (128, 32);
 /// A wider filter than this skips pixels, which bounds the cost of an extreme perspective.
-const MOST_TAPS: usize = 32;
+const MAX_TAPS: usize = 32;
 
 type Point = [f64; 2];
 /// Acts on columns `[x, y, 1]`.
@@ -92,7 +92,7 @@ fn product(a: Homography, b: Homography) -> Homography {
     a.map(|row| [0, 1, 2].map(|column| (0..3).map(|at| row[at] * b[at][column]).sum()))
 }
 
-/// The adjugate, which is the inverse but for a scale that a homography does not mind.
+/// The adjugate. It differs from the inverse only in scale, which has no effect on a homography.
 fn inverse(m: Homography) -> Homography {
     let at = |row: usize, column: usize| m[row % 3][column % 3];
     let cofactor = |r: usize, c: usize| {
@@ -120,7 +120,7 @@ fn around(points: impl Iterator<Item = Point> + Clone, margin: Point, bounds: Re
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Warp {
-    /// Both are between columns and rows of the two fields.
+    /// Both homographies work on the columns and rows of the two fields.
     to_source: Homography,
     to_frame: Homography,
     /// For each side, the distance inside it in pixels.
@@ -135,7 +135,7 @@ pub(super) struct Warp {
 #[derive(Clone, Copy, Default)]
 struct Footprint {
     centre: [f32; 2],
-    /// Of the triangular filter, which widens when shrinking so that nothing aliases.
+    /// The radius of the triangular filter. It widens when downscaling, so that nothing aliases.
     radius: [f32; 2],
     /// The share of the pixel that lies inside the quadrilateral.
     coverage: f32,
@@ -177,7 +177,7 @@ impl Warp {
         homography.map(|row| row.map(|term| (term / depth) as f32))
     }
 
-    /// The frame's pixels that some of the source's have a part in.
+    /// The frame's pixels that depend on `part` of the source.
     pub fn reach(&self, part: Rect) -> Rect {
         let [least, most] = self.extent;
         let columns = [(part.x as f64 - 1.0).max(least[0]), (part.right() as f64).min(most[0])];
@@ -198,7 +198,7 @@ impl Warp {
             let row = &self.to_source[axis];
             let place = dot(row, at) * scale;
             let [dx, dy] = [0, 1].map(|along| (row[along] - place * depth[along]) * scale);
-            // In this order, what is not a number beyond the horizon ends within the source.
+            // Beyond the horizon these are NaN, which `max` before `min` turns into valid values.
             footprint.centre[axis] = (place as f32).max(0.0).min((len - 1) as f32);
             footprint.radius[axis] = ((dx * dx + dy * dy) as f32).sqrt().max(1.0).min(len as f32);
         }
@@ -268,7 +268,7 @@ impl Footprint {
         let (centre, radius) = (self.centre[axis] - start as f32, self.radius[axis]);
         let (first, end) =
             ((centre - radius + 1.0) as usize, len.min((centre + radius) as usize + 1));
-        let step = end.saturating_sub(first).div_ceil(MOST_TAPS).max(1);
+        let step = end.saturating_sub(first).div_ceil(MAX_TAPS).max(1);
         (first..end).step_by(step).map(move |tap| (tap, radius - (tap as f32 - centre).abs()))
     }
 

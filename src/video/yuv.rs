@@ -13,8 +13,8 @@ pub enum Sharing {
     Cosited([f32; 2]),
 }
 
-/// Turns rows of luma, blue and red into red, green and blue. If chroma is shared, its samples
-/// fill the far ends of their rows, where the pixels written never catch up with them.
+/// Turns rows of Y', Cb and Cr into R', G' and B', in place. Subsampled chroma must lie in the
+/// second half of its rows, so that each sample is read before it is overwritten.
 pub fn to_rgb(weights: [f32; 3], sharing: Sharing, rows: [&mut [f32]; 3]) {
     dispatch!(level(), simd => match sharing {
         Sharing::None => join::<_, false>(simd, weights, None, rows),

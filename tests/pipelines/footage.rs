@@ -160,7 +160,7 @@ fn a_still_shot_does_not_drift_and_a_change_of_exposure_is_followed_alike_at_24_
     let levels = |rate: u64| {
         let gain = |index: u64| if index < rate { 0.8 } else { 0.7 };
         let frames: Vec<_> =
-            (0..2 * rate).map(|index| smile.lit([gain(index); 3]).noisy(0.012, index)).collect();
+            (0..2 * rate).map(|index| with_grain(&smile.lit([gain(index); 3]), index)).collect();
         let period = gst::ClockTime::SECOND / rate;
         let caps = info(Format::Rgba, SIZE, &format!(",framerate={rate}/1"));
         let camera = Clip::with_info(&frames, caps).timed(|index| (index * period, Some(period)));
@@ -180,7 +180,7 @@ fn a_range_with_the_farms_pre_roll_matches_a_whole_render_over_a_mouth_that_clos
     let closed = teeth.map(|_| smile.at(70, 56)).over(&smile);
     let frame = |index: u64| {
         let world = if (20..=235).contains(&index) { &closed } else { &smile };
-        world.lit([0.8 - index as f32 / 2000.0; 3]).noisy(0.012, index)
+        with_grain(&world.lit([0.8 - index as f32 / 2000.0; 3]), index)
     };
     let frames: Vec<_> = (0..245).map(frame).collect();
     let whole = restyled("", &Clip::new(&frames), &teeth).0;

@@ -12,13 +12,13 @@ mod live;
 mod mattes;
 mod memory;
 // libtorch alone takes more than the caps.
-#[cfg(not(feature = "torch"))]
-mod memory_cap;
 mod nonnegsynth;
 mod pairing;
 mod paper;
 mod placement;
 mod post_production;
+#[cfg(not(feature = "torch"))]
+mod resources;
 mod scripts;
 mod seeking;
 mod steadiness;

@@ -99,8 +99,8 @@ fn corners_that_make_no_sense_are_an_error_and_extreme_ones_are_not() {
     for (corners, cause) in [
         ("0,0,9,0,0,9,9,9", "cross"),
         ("0,0,5,0,9,0,0,9", "one line"),
-        ("0,0,9,0,9,9", "eight numbers"),
-        ("0,0,9,0,9,9,0,nan", "eight numbers"),
+        ("0,0,9,0,9,9", "8 numbers"),
+        ("0,0,9,0,9,9,0,nan", "8 numbers"),
     ] {
         let inputs = [("sink", &camera), ("render", &Clip::still(&red))];
         let error = error_of(&format!("smilestyle render::corners={corners}"), &inputs);

@@ -188,7 +188,7 @@ fn a_render_farm_retries_a_failed_range_and_leaves_no_seam() {
     let (folder, render) = shoot(1);
     let world = exposed(&world_and_render().0);
     let frames: Vec<_> =
-        (0..140).map(|index| world.panned(index / 9).noisy(0.012, index as u64)).collect();
+        (0..140).map(|index| with_grain(&world.panned(index / 9), index as u64)).collect();
     let ntsc = "-vf setpts=N/(30000/1001)/TB -r 30000/1001";
     folder.write(CAMERA, &Clip::new(&frames), &format!("{ntsc} -crf 12 -pix_fmt yuv420p"));
     folder.write("short.mov", &Clip::new(&vec![render; 40]), &format!("{ntsc} -c:v png"));

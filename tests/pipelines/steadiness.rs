@@ -146,7 +146,7 @@ fn a_range_with_pre_roll_and_time_offset_matches_a_whole_render() {
         exposed(&world).map(|colour| colour.map(|value| value * (1.0 - index as f32 / 400.0)))
     };
     let frames: Vec<_> =
-        (0..70).map(|index| drift(index).panned(index / 9).noisy(0.012, index as u64)).collect();
+        (0..70).map(|index| with_grain(&drift(index).panned(index / 9), index as u64)).collect();
     let whole = restyled("", &frames, &render);
     let range =
         restyled(&format!("time-offset={}", (17 * FRAME).nseconds()), &frames[17..], &render);

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 
-use crate::maths::lerp;
+use super::texture::bilinear;
 use crate::picture::{Plane, Rect};
 
 /// The longer side of the finest level is at most this, and the coarsest is at least this.
@@ -19,11 +19,11 @@ const BAND: [f32; 2] = [0.7, 3.0];
 const SEARCH: isize = 5;
 /// Pixels that are used on each level, at most.
 const POINTS: usize = 4000;
-/// For each round, in pixels of the level: what moves this much otherwise is another thing.
+/// For each round, the residual in pixels at which a point counts as an outlier.
 const OUTLIERS: [f32; 3] = [1.0, 0.5, 0.25];
 /// The variance of the camera's noise in the band, in code values.
 const NOISE: f32 = 3e-5;
-/// The pull towards rest, in pixels' worth of evidence. It settles what a blank wall leaves open.
+/// The ridge penalty on motion, as a number of pixels' evidence. It keeps a blank wall at rest.
 const RIDGE: f64 = 2.0;
 /// The correlation that interpolation alone costs.
 const TOLERANCE: f32 = 0.04;
@@ -35,7 +35,7 @@ const TERMS: usize = 8;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Flow([f32; TERMS]);
 
-struct Level {
+struct PyramidLevel {
     detail: Plane,
     /// From the level's pixels to the units of a flow.
     scale: f32,
@@ -44,8 +44,8 @@ struct Level {
 
 /// The finest level first.
 pub struct Pyramid {
-    levels: Vec<Level>,
-    /// The picture's pixels along one of the finest level's.
+    levels: Vec<PyramidLevel>,
+    /// The factor by which the finest level is downsampled.
     factor: usize,
 }
 
@@ -92,7 +92,7 @@ impl Mul<f32> for Flow {
     }
 }
 
-impl Level {
+impl PyramidLevel {
     fn place(&self, x: usize, y: usize) -> [f32; 2] {
         [(x as f32 - self.middle[0]) * self.scale, (y as f32 - self.middle[1]) * self.scale]
     }
@@ -101,15 +101,9 @@ impl Level {
     fn moved(&self, flow: Flow, x: usize, y: usize) -> Option<f32> {
         let [dx, dy] = flow.at(self.place(x, y));
         let (x, y) = (x as f32 - dx / self.scale, y as f32 - dy / self.scale);
-        let (left, top) = (x as usize, y as usize);
-        let inside = x >= 0.0
-            && y >= 0.0
-            && left < self.detail.width() - 1
-            && top < self.detail.height() - 1;
-        let across = |row: &[f32]| lerp(row[left], row[left + 1], x - left as f32);
-        inside.then(|| {
-            lerp(across(self.detail.row(top)), across(self.detail.row(top + 1)), y - top as f32)
-        })
+        let is_within = |place: f32, len: usize| (0.0..(len - 1) as f32).contains(&place);
+        (is_within(x, self.detail.width()) && is_within(y, self.detail.height()))
+            .then(|| bilinear(&self.detail, x, y))
     }
 
     /// The whole-pixel shift from `before` that fits best, and of equals the shortest.
@@ -184,7 +178,7 @@ impl Pyramid {
             let mut detail = plane.blurred(BAND[1]);
             detail.combine([&fine], |broad, [fine]| fine - broad);
             let middle = [width, height].map(|len| 0.5 * len / pixel - 0.5);
-            levels.push(Level { detail, scale: 2.0 * pixel / width.max(height), middle });
+            levels.push(PyramidLevel { detail, scale: 2.0 * pixel / width.max(height), middle });
             plane = fine.downsampled(2);
         }
         (!levels.is_empty()).then_some(Self { levels, factor })
@@ -195,7 +189,7 @@ impl Pyramid {
         BAND[1] * self.factor as f32
     }
 
-    /// What has brought each pixel here since `before`, a picture of the same size.
+    /// The flow from `before`, a picture of the same size, to this one.
     pub fn flow_since(&self, before: &Self) -> Flow {
         let mut flow = None;
         for (now, before) in self.levels.iter().zip(&before.levels).rev() {

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use self::flow::Flow;
 use self::motion::Motion;
-use self::texture::{Blurred, RUN, Texture};
-use super::source::Source;
+use self::texture::{Blurred, RUN, Texture, bilinear};
+use super::reader::PictureReader;
 use crate::maths::simd::*;
-use crate::maths::{at_least, at_most, lerp};
+use crate::maths::{at_most, lerp};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
@@ -21,11 +21,11 @@ use crate::picture::{Cutout, Picture, Plane, Rect};
 const BLUR: f32 = std::f32::consts::FRAC_1_SQRT_2;
 
 /// From the frame's pixels to the camera's, in homogeneous coordinates.
-type Mapping = [[f32; 3]; 3];
+type Homography = [[f32; 3]; 3];
 
-/// The camera's last frame, and the motion up to it.
+/// Holds the camera's last frame and its motion so far, and makes forecasts from them.
 #[derive(Default)]
-pub struct Camera {
+pub struct Forecaster {
     /// Its light and its alpha.
     frame: Option<(Arc<Picture>, Option<Plane>)>,
     motion: Motion,
@@ -33,9 +33,9 @@ pub struct Camera {
 
 /// What is asked of a forecast.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Outlook {
-    pub frame: Rect,
-    pub mapping: Mapping,
+pub struct ForecastRequest {
+    pub frame_bounds: Rect,
+    pub homography: Homography,
     /// How much of the camera's picture counts.
     pub opacity: f32,
     /// Seconds after the camera's last frame.
@@ -48,26 +48,26 @@ pub struct Outlook {
 
 pub struct Forecast {
     expected: Texture,
-    /// The camera's own light, unless that is the same, and its texture for a preview.
+    /// The camera's sharp picture, if `expected` is blurred, and its texture for a preview.
     detailed: Option<Arc<Picture>>,
     sharp: Option<Texture>,
-    /// What stands in where the motion brings something new into view, and the pixels of the camera
-    /// over which it takes over.
+    /// A strongly blurred picture for the places that the motion brings into view, and the distance
+    /// in the camera's pixels over which it fades in.
     broad: Option<(Texture, f32)>,
     flow: Flow,
-    mapping: Mapping,
-    /// The camera's.
+    homography: Homography,
+    /// The camera's width and height.
     size: [f32; 2],
     opacity: f32,
     has_holes: bool,
 }
 
-impl Camera {
+impl Forecaster {
     /// Takes a new frame. Its motion is measured if it has a `time`, in seconds.
     pub fn observe(
         &mut self,
         Cutout { colour: mut picture, alpha }: Cutout,
-        curve: Transfer,
+        transfer: Transfer,
         time: Option<f64>,
     ) {
         let before = self.frame.take().map(|(light, ..)| light.bounds());
@@ -77,7 +77,7 @@ impl Camera {
         if let Some(time) = time {
             self.motion.observe(&picture.luma(), time);
         }
-        picture.in_runs(&|run| run.decode(curve));
+        picture.in_runs(&|run| run.decode(transfer));
         self.frame = Some((picture.into(), alpha.filter(|alpha| alpha.range().0 < 0.999)));
     }
 
@@ -87,17 +87,17 @@ impl Camera {
     }
 
     /// Before any frame, it shows nothing.
-    pub fn forecast(&self, outlook: &Outlook) -> Forecast {
+    pub fn forecast(&self, request: &ForecastRequest) -> Forecast {
         let Some((light, alpha)) = &self.frame else { return Forecast::nothing() };
         let (alpha, size) = (alpha.as_ref(), [light.width() as f32, light.height() as f32]);
-        let Outlook { frame, mapping, opacity, .. } = *outlook;
-        let (width, height) = (frame.width as f32, frame.height as f32);
-        let scale = scale_at(&mapping, 0.5 * width, 0.5 * height);
+        let ForecastRequest { frame_bounds, homography, opacity, .. } = *request;
+        let (width, height) = (frame_bounds.width as f32, frame_bounds.height as f32);
+        let scale = scale_at(&homography, 0.5 * width, 0.5 * height);
 
-        let prediction = self.motion.predict(outlook.ahead);
+        let prediction = self.motion.predict(request.ahead);
         let error =
-            (outlook.misalignment * scale).hypot(prediction.error * 0.5 * size[0].max(size[1]));
-        // What a camera that is finer than the frame needs, so that nothing aliases.
+            (request.misalignment * scale).hypot(prediction.error * 0.5 * size[0].max(size[1]));
+        // A camera with more pixels than the frame needs this much blur, or it would alias.
         let least = 0.5 * (scale * scale - 1.0).max(0.0).sqrt();
         let sigma = least.hypot(BLUR * error);
         let blurred = |sigma| Blurred::new(light, alpha, sigma);
@@ -111,14 +111,14 @@ impl Camera {
         let is_sharp = sigma == least && prediction.confidence.is_none();
         let corners =
             [[0.5, 0.5], [width - 0.5, 0.5], [0.5, height - 0.5], [width - 0.5, height - 0.5]];
-        let is_seen = |[x, y]: [f32; 2]| inset(project(&mapping, x, y), size) > 0.0;
+        let is_seen = |[x, y]: [f32; 2]| inset(project(&homography, x, y), size) > 0.0;
         Forecast {
             expected: texture(expected),
             detailed: (!is_sharp).then(|| light.clone()),
-            sharp: (outlook.with_preview && !is_sharp).then(|| texture(blurred(least))),
+            sharp: (request.with_preview && !is_sharp).then(|| texture(blurred(least))),
             broad: broad.map(|(broad, detail)| (texture(broad), detail)),
             flow: prediction.flow,
-            mapping,
+            homography,
             size,
             opacity,
             has_holes: opacity < 1.0 || alpha.is_some() || !corners.into_iter().all(is_seen),
@@ -126,20 +126,21 @@ impl Camera {
     }
 }
 
-/// What lies beyond the horizon goes far outside.
+/// A point beyond the horizon is mapped far outside the picture.
 #[inline(always)]
-fn project(mapping: &Mapping, x: f32, y: f32) -> [f32; 2] {
+fn project(homography: &Homography, x: f32, y: f32) -> [f32; 2] {
     let dot = |row: &[f32; 3]| row[0] * x + row[1] * y + row[2];
-    let depth = dot(&mapping[2]);
-    let place = [dot(&mapping[0]) / depth, dot(&mapping[1]) / depth];
+    let depth = dot(&homography[2]);
+    let place = [dot(&homography[0]) / depth, dot(&homography[1]) / depth];
     if depth > 0.0 { place } else { [-1e6; 2] }
 }
 
-/// The camera's pixels along one of the frame's.
-fn scale_at(mapping: &Mapping, x: f32, y: f32) -> f32 {
+/// How many of the camera's pixels one pixel of the frame spans.
+fn scale_at(homography: &Homography, x: f32, y: f32) -> f32 {
     let (depth, [u, v]) =
-        (mapping[2][0] * x + mapping[2][1] * y + mapping[2][2], project(mapping, x, y));
-    let slope = |row: usize, at: f32, by: usize| (mapping[row][by] - at * mapping[2][by]) / depth;
+        (homography[2][0] * x + homography[2][1] * y + homography[2][2], project(homography, x, y));
+    let slope =
+        |row: usize, at: f32, by: usize| (homography[row][by] - at * homography[2][by]) / depth;
     let area = slope(0, u, 0) * slope(1, v, 1) - slope(0, u, 1) * slope(1, v, 0);
     if depth > 0.0 && area.is_normal() { area.abs().sqrt() } else { 1.0 }
 }
@@ -153,12 +154,6 @@ fn moved(flow: Flow, [u, v]: [f32; 2], size: [f32; 2]) -> [f32; 2] {
     [u - du * radius, v - dv * radius]
 }
 
-/// The two of `len` pixels around a place, and the share of the second.
-fn around(place: f32, len: f32) -> [f32; 3] {
-    let place = at_most(at_least(place - 0.5, 0.0), len - 1.0);
-    [place.floor(), place.ceil(), place.fract()]
-}
-
 /// How far a place is inside a picture of this size.
 #[inline(always)]
 fn inset([x, y]: [f32; 2], size: [f32; 2]) -> f32 {
@@ -166,7 +161,7 @@ fn inset([x, y]: [f32; 2], size: [f32; 2]) -> f32 {
 }
 
 impl Forecast {
-    /// Of a camera that shows nothing.
+    /// The forecast for a camera that shows nothing.
     pub fn nothing() -> Self {
         Self {
             expected: Texture::new(&Picture::filled(1, 1, 0.0), None, 1),
@@ -174,7 +169,7 @@ impl Forecast {
             sharp: None,
             broad: None,
             flow: Flow::default(),
-            mapping: Mapping::default(),
+            homography: Homography::default(),
             size: [1.0; 2],
             opacity: 0.0,
             has_holes: true,
@@ -191,7 +186,7 @@ impl Forecast {
         dispatch!(level(), simd => self.read_row(simd, &self.expected, run, light, known));
     }
 
-    /// The same with all of its detail.
+    /// Like [`Self::read_expected`], but without the blur.
     pub(super) fn read_sharp(&self, run: Rect, light: [&mut [f32]; 3], known: &mut [f32]) {
         let texture = self.sharp.as_ref().unwrap_or(&self.expected);
         dispatch!(level(), simd => self.read_row(simd, texture, run, light, known));
@@ -206,7 +201,7 @@ impl Forecast {
         [r, g, b]: [&mut [f32]; 3],
         known: &mut [f32],
     ) {
-        let Self { flow, mapping, size, opacity, .. } = *self;
+        let Self { flow, homography, size, opacity, .. } = *self;
         let y = run.y as f32 + 0.5;
         let (mut places, mut texels) = ([[0.0; RUN]; 2], [[0.0; 4]; RUN]);
         for start in (0..run.width).step_by(RUN) {
@@ -216,7 +211,7 @@ impl Forecast {
             for (((across, down), known), x) in
                 xs.iter_mut().zip(ys).zip(&mut *known).zip(0..RUN as i32)
             {
-                let [u, v] = project(&mapping, left + x as f32, y);
+                let [u, v] = project(&homography, left + x as f32, y);
                 [*across, *down] = moved(flow, [u, v], size);
                 *known = if inset([u, v], size) > 0.0 { opacity } else { 0.0 };
                 any_outside |= inset([*across, *down], size) < 0.0;
@@ -241,7 +236,7 @@ impl Forecast {
     }
 }
 
-impl Source for Forecast {
+impl PictureReader for Forecast {
     fn read(&self, area: Rect) -> Cutout {
         let mut light = Picture::scratch(area.width, area.height);
         let mut known = Plane::scratch(area.width, area.height);
@@ -254,14 +249,7 @@ impl Source for Forecast {
     fn with_detail(&self, x: usize, y: usize) -> Option<[f32; 3]> {
         let light = self.detailed.as_ref()?;
         let [u, v] =
-            moved(self.flow, project(&self.mapping, x as f32 + 0.5, y as f32 + 0.5), self.size);
-        let ([left, right, across], [top, bottom, down]) =
-            (around(u, self.size[0]), around(v, self.size[1]));
-        Some(light.planes.each_ref().map(|plane| {
-            let rows = [top, bottom].map(|y| plane.row(y as usize));
-            let [above, below] =
-                rows.map(|row| lerp(row[left as usize], row[right as usize], across));
-            lerp(above, below, down)
-        }))
+            moved(self.flow, project(&self.homography, x as f32 + 0.5, y as f32 + 0.5), self.size);
+        Some(light.planes.each_ref().map(|plane| bilinear(plane, u - 0.5, v - 0.5)))
     }
 }

@@ -1,4 +1,4 @@
-//! Carries the scene's motion on, and keeps score of how well that has worked.
+//! Extrapolates the scene's motion, and tracks the error of its predictions.
 
 use super::flow::{Flow, Pyramid};
 use crate::maths::lerp;
@@ -6,14 +6,14 @@ use crate::picture::Plane;
 use crate::picture::transfer::Transfer;
 
 /// Seconds beyond which a head's motion says nothing of where it will be.
-const FARTHEST: f32 = 0.2;
+const MAX_AHEAD: f32 = 0.2;
 /// Seconds over which errors of prediction, and the persistence of acceleration, are remembered.
 const ERROR_MEMORY: f32 = 0.05;
 const PERSISTENCE_MEMORY: f32 = 0.3;
 /// The share of the first step that is taken to be in error, before any prediction has been tried.
 const FIRST_ERROR: f32 = 0.2;
 /// A mean correlation under this is a cut, or a turn too fast to follow.
-const LOST: f32 = 0.4;
+const MIN_CORRELATION: f32 = 0.4;
 
 /// Lengths are in the units of a [`Flow`], and times in seconds.
 #[derive(Default)]
@@ -44,8 +44,8 @@ pub struct Prediction {
     /// The share of the detail that will still be where the flow puts it, on a coarse grid. Things
     /// that move by themselves have little. `None` is all of it.
     pub confidence: Option<Plane>,
-    /// The blur, in pixels, that removes the rest, and that grows as things have time to stray.
-    /// `None` if nothing can have moved.
+    /// The blur, in pixels, that removes the detail that cannot be predicted. It grows with the
+    /// time ahead, and is `None` if nothing can have moved.
     pub detail: Option<f32>,
 }
 
@@ -87,7 +87,7 @@ impl Motion {
         if let Some((then, before)) = last.filter(|(then, _)| time - then > 1e-4) {
             let (flow, interval) = (now.flow_since(&before), (time - then) as f32);
             let correlation = now.correlation(&before, flow);
-            self.track = (correlation.mean() > LOST).then(|| match track {
+            self.track = (correlation.mean() > MIN_CORRELATION).then(|| match track {
                 Some(track) => track.next(flow, interval),
                 None => Track::first(flow, interval),
             });
@@ -113,7 +113,7 @@ impl Motion {
             confidence
         });
         let pyramid = self.last.as_ref().map(|(_, pyramid)| pyramid).filter(|_| frames > 0.0);
-        let followed = ahead.clamp(-FARTHEST, FARTHEST);
+        let followed = ahead.clamp(-MAX_AHEAD, MAX_AHEAD);
         let beyond = track.velocity.dot(track.velocity).sqrt() * (ahead - followed).abs();
         Prediction {
             flow: track.flow(followed),

@@ -3,6 +3,7 @@
 use fearless_simd::f32x8;
 
 use crate::maths::simd::*;
+use crate::maths::{at_least, at_most, lerp};
 use crate::picture::{Picture, Plane};
 
 /// Places that are sampled at a time: across, and down.
@@ -14,20 +15,34 @@ const BAND_LIMITED: f32 = 1.2;
 /// A smaller blur changes no code value.
 const SHARP: f32 = 0.25;
 
-/// Light, blurred, and as much smaller as that allows.
+/// Blurred light, downsampled as far as the blur allows.
 pub struct Blurred {
     pub light: Picture,
     pub alpha: Option<Plane>,
-    /// The original's pixels along one of its own.
+    /// The factor by which it is downsampled.
     pub factor: usize,
 }
 
-/// The same with each pixel's four values side by side, so that one load fetches them.
+/// A picture with each pixel's four values side by side, so that one load fetches them.
 pub struct Texture {
     /// With a copy of the last pixel after each row, and of the last row below.
     texels: Plane,
     last: [f32; 2],
     scale: f32,
+}
+
+/// One value of `plane`, whose pixels lie at whole numbers and whose edges go on for ever.
+#[inline(always)]
+pub fn bilinear(plane: &Plane, x: f32, y: f32) -> f32 {
+    let around = |place: f32, len: usize| {
+        let place = at_most(at_least(place, 0.0), (len - 1) as f32);
+        let first = place as usize;
+        (first, (first + 1).min(len - 1), place - first as f32)
+    };
+    let ((left, right, across), (top, bottom, down)) =
+        (around(x, plane.width()), around(y, plane.height()));
+    let along = |row: &[f32]| lerp(row[left], row[right], across);
+    lerp(along(plane.row(top)), along(plane.row(bottom)), down)
 }
 
 impl Blurred {
@@ -103,7 +118,7 @@ impl Texture {
     #[inline(always)]
     fn split<S: Simd>(&self, simd: S, places: Floats<S>, axis: usize) -> (S::i32s, Floats<S>) {
         let places = places.mul_add(self.scale, -0.5);
-        // In this form, what is not a number ends at the first.
+        // A comparison, unlike `max`, also sends NaN to the first texel.
         let places = places.simd_gt(0.0).select(places.min(self.last[axis]), splat(simd, 0.0));
         let whole: S::i32s = places.to_int();
         (whole, places - whole.to_float::<Floats<S>>())

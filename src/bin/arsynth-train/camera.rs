@@ -21,11 +21,11 @@ pub struct Camera {
     gamma: f32,
     /// How much of an S the tone curve is.
     contrast: f32,
-    noise: Noise,
+    noise: SensorNoise,
     jpeg_quality: Option<u8>,
 }
 
-struct Noise {
+struct SensorNoise {
     /// Standard deviations at black and at white.
     strength: (f32, f32),
     /// The share of it that each channel has to itself.
@@ -69,7 +69,7 @@ impl Camera {
             bayer: rng.random_bool(0.15),
             gamma: rng.random_range(0.75..1.35),
             contrast: sometimes(rng, 0.4, -0.2..0.5),
-            noise: Noise {
+            noise: SensorNoise {
                 strength: (
                     strength * rng.random_range(0.3..1.0),
                     strength * rng.random_range(0.7..1.5),
@@ -106,7 +106,7 @@ impl Camera {
 
     /// One frame of an exposed picture.
     pub fn record(&self, exposed: &Picture, rng: &mut StdRng) -> Result<Picture> {
-        let Noise { strength, colour, size } = self.noise;
+        let SensorNoise { strength, colour, size } = self.noise;
         let mut grain = || {
             let grain = Plane::from_fn(exposed.width(), exposed.height(), |_, _| {
                 rng.random::<f32>() - rng.random::<f32>()

@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
 use crate::Options;
+use crate::optimiser::NamedTensors;
 use crate::pictures::{Pictures, stack};
-use crate::shots::{SIDE, Shot, shoot};
-use crate::training::{Named, Task, forward, named, psnr, trainable};
+use crate::shots::{SIDE, SimulatedShot, shoot};
+use crate::training::{Task, forward, named, psnr, trainable};
 
 /// One cache line of the plugin's engine.
 const CHANNELS: i64 = 16;
@@ -24,7 +25,7 @@ const RETAKES: usize = 3;
 const HARM: f64 = 4.0;
 
 /// Shots as batches, in half precision.
-struct Shots {
+struct ShotBatches {
     /// Matched, filmed, camera and ideal.
     pictures: [Tensor; 4],
     trust: Tensor,
@@ -34,11 +35,11 @@ pub struct CompactTask {
     plan: Plan,
     encoder: Vec<TorchLayer>,
     decoder: Vec<TorchLayer>,
-    training: Shots,
-    held_back: Shots,
+    training: ShotBatches,
+    held_back: ShotBatches,
 }
 
-impl Shots {
+impl ShotBatches {
     fn of(
         worlds: impl Iterator<Item = Vec<Picture>>,
         seed: u64,
@@ -61,7 +62,7 @@ impl Shots {
                 Ok(shot)
             });
             let shots = shots.collect::<Result<Vec<_>>>()?;
-            let pictures = |shot: &'_ Shot| {
+            let pictures = |shot: &'_ SimulatedShot| {
                 [&shot.matched, &shot.filmed, &shot.camera, &shot.ideal].map(Picture::clone)
             };
             let pictures: Vec<_> = shots.iter().map(pictures).collect();
@@ -104,12 +105,12 @@ impl CompactTask {
         let worlds = counts
             .inspect(|&count| bar.inc(count))
             .map(|count| pictures.crops(&mut rng, SIDE, count as usize));
-        let training = Shots::of(worlds, options.seed, options)?;
+        let training = ShotBatches::of(worlds, options.seed, options)?;
         bar.finish_and_clear();
         Ok(Self {
             encoder: layers(&plan.encoder, [12, CHANNELS, CHANNELS])?,
             decoder: layers(&plan.decoder, [CHANNELS, CHANNELS, 12])?,
-            held_back: Shots::of(
+            held_back: ShotBatches::of(
                 [pictures.held_back(SIDE, HELD_BACK)].into_iter(),
                 !options.seed,
                 options,
@@ -120,7 +121,7 @@ impl CompactTask {
     }
 
     /// Returns the pictures without the network, with it, and as they should be.
-    fn run(&self, shots: &Shots) -> Result<[Tensor; 3]> {
+    fn run(&self, shots: &ShotBatches) -> Result<[Tensor; 3]> {
         let [matched, filmed, camera, ideal] =
             shots.pictures.each_ref().map(|batch| batch.to_kind(Kind::Float));
         let both = forward(&self.encoder, &channels_last(&Tensor::cat(&[filmed, camera], 0))?)?;
@@ -165,11 +166,11 @@ fn square_roots(matrices: &Tensor, identity: &Tensor) -> (Tensor, Tensor) {
 }
 
 impl Task for CompactTask {
-    fn recipe(&self) -> (u64, f64) {
+    fn schedule(&self) -> (u64, f64) {
         (16_000, 2e-3)
     }
 
-    fn tensors(&self) -> Named {
+    fn tensors(&self) -> NamedTensors {
         let mut tensors = named(&self.plan.encoder, &self.encoder);
         tensors.extend(named(&self.plan.decoder, &self.decoder));
         tensors

@@ -8,11 +8,12 @@ use rand::rngs::StdRng;
 use tch::{Device, Kind, Reduction, Tensor};
 
 use crate::encoder::Encoder;
+use crate::optimiser::NamedTensors;
 use crate::pictures::{Pictures, stack};
-use crate::training::{Named, Task, forward, named, psnr, trainable};
+use crate::training::{Task, forward, named, psnr, trainable};
 use crate::{Options, least_squares};
 
-struct Recipe {
+struct Hyperparameters {
     steps: u64,
     rate: f64,
     /// Side and number of the crops in a batch.
@@ -25,17 +26,17 @@ struct Recipe {
 }
 
 #[rustfmt::skip]
-const RECIPES: [Recipe; 4] = [
-    Recipe { steps: 300, rate: 3e-5, crops: (64, 4), ridge: 3e-3, perceptual_weight: 2e-4, perceptual_from: 0.0 },
-    Recipe { steps: 8000, rate: 6e-4, crops: (48, 8), ridge: 1e-2, perceptual_weight: 2e-4, perceptual_from: 0.85 },
-    Recipe { steps: 8000, rate: 5e-4, crops: (64, 6), ridge: 1e-2, perceptual_weight: 5e-4, perceptual_from: 0.8 },
-    Recipe { steps: 5000, rate: 3e-4, crops: (96, 3), ridge: 1e-2, perceptual_weight: 1e-3, perceptual_from: 0.7 },
+const HYPERPARAMETERS: [Hyperparameters; 4] = [
+    Hyperparameters { steps: 300, rate: 3e-5, crops: (64, 4), ridge: 3e-3, perceptual_weight: 2e-4, perceptual_from: 0.0 },
+    Hyperparameters { steps: 8000, rate: 6e-4, crops: (48, 8), ridge: 1e-2, perceptual_weight: 2e-4, perceptual_from: 0.85 },
+    Hyperparameters { steps: 8000, rate: 5e-4, crops: (64, 6), ridge: 1e-2, perceptual_weight: 5e-4, perceptual_from: 0.8 },
+    Hyperparameters { steps: 5000, rate: 3e-4, crops: (96, 3), ridge: 1e-2, perceptual_weight: 1e-3, perceptual_from: 0.7 },
 ];
 
 pub struct DecoderTask<'a> {
     pictures: &'a Pictures,
     options: &'a Options,
-    recipe: &'static Recipe,
+    hyperparameters: &'static Hyperparameters,
     plan: Plan,
     /// Up to relu4_1, for the perceptual loss.
     loss_network: Vec<TorchLayer>,
@@ -69,7 +70,7 @@ impl<'a> DecoderTask<'a> {
         Ok(Self {
             pictures,
             options,
-            recipe: &RECIPES[depth - 1],
+            hyperparameters: &HYPERPARAMETERS[depth - 1],
             plan,
             loss_network: layers,
             encoder,
@@ -83,11 +84,11 @@ impl<'a> DecoderTask<'a> {
 }
 
 impl Task for DecoderTask<'_> {
-    fn recipe(&self) -> (u64, f64) {
-        (self.recipe.steps, self.recipe.rate)
+    fn schedule(&self) -> (u64, f64) {
+        (self.hyperparameters.steps, self.hyperparameters.rate)
     }
 
-    fn tensors(&self) -> Named {
+    fn tensors(&self) -> NamedTensors {
         // The scaling of RGB is already part of conv1_1.
         let mut tensors = vec![
             (
@@ -113,14 +114,14 @@ impl Task for DecoderTask<'_> {
     /// From the deepest layer out, each is fitted to give back what its mirror image was given.
     fn initialise(&self, rng: &mut StdRng) -> Result<()> {
         let count = if self.encoder.len() > 5 { 100 } else { 64 };
-        let pictures = self.batch(rng, (self.recipe.crops.0, count))?;
+        let pictures = self.batch(rng, (self.hyperparameters.crops.0, count))?;
         let mut features = forward(&self.encoder, &pictures)?;
         for (layer, depth) in self.decoder.iter().zip((0..self.encoder.len()).rev()) {
             least_squares::fit(
                 layer,
                 &features,
                 &forward(&self.encoder[..depth], &pictures)?,
-                self.recipe.ridge,
+                self.hyperparameters.ridge,
             )?;
             features = layer.forward(&features)?;
         }
@@ -132,13 +133,14 @@ impl Task for DecoderTask<'_> {
             got.to_kind(Kind::Float).mse_loss(&wanted.to_kind(Kind::Float), Reduction::Mean)
         };
 
-        let pictures = self.batch(rng, self.recipe.crops)?;
+        let pictures = self.batch(rng, self.hyperparameters.crops)?;
         let features = forward(&self.encoder, &pictures.to_kind(self.options.precision()))?;
         let output = forward(&self.decoder, &features)?;
         let mut loss = error(&output, &pictures);
-        if progress >= self.recipe.perceptual_from {
+        if progress >= self.hyperparameters.perceptual_from {
             let wanted = forward(&self.loss_network[self.encoder.len()..], &features)?;
-            let weight = self.options.perceptual_weight.unwrap_or(self.recipe.perceptual_weight);
+            let weight =
+                self.options.perceptual_weight.unwrap_or(self.hyperparameters.perceptual_weight);
             loss += error(&forward(&self.loss_network, &output)?, &wanted) * weight;
         }
         Ok(loss)

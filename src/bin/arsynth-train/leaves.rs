@@ -13,7 +13,7 @@ pub fn paint(rng: &mut StdRng) -> Picture {
     let saturation = rng.random_range(0.1..1.1);
     let palette: Vec<_> = (0..rng.random_range(2..8)).map(|_| colour(rng, saturation)).collect();
     let warp = rng.random_range(0.0..3.0);
-    let canvas = Canvas {
+    let painting = Painting {
         warp: [(); 2].map(|()| clouds(rng, 1.3, warp)),
         textures: [0.1, 0.5, 1.0].map(|smoothness| clouds(rng, smoothness, 1.0)),
     };
@@ -33,7 +33,7 @@ pub fn paint(rng: &mut StdRng) -> Picture {
         let (stray, light) = (colour(rng, saturation), rng.random_range(-0.7_f32..0.35).exp());
         let colour = std::array::from_fn(|c| lerp(base[c] * light, stray[c], variety));
         let opacity = (boldness * rng.random_range(0.3..1.5) * (radius / 6.0).powf(0.3)).min(1.0);
-        covered += canvas.drop_leaf(&mut picture, radius, colour, opacity, rng);
+        covered += painting.drop_leaf(&mut picture, radius, colour, opacity, rng);
     }
 
     let (softness, noise) =
@@ -76,13 +76,13 @@ pub fn clouds(rng: &mut StdRng, smoothness: f32, spread: f32) -> Plane {
 }
 
 /// What the leaves of one picture share.
-struct Canvas {
+struct Painting {
     /// Displacements across and down, which roughen the outlines.
     warp: [Plane; 2],
     textures: [Plane; 3],
 }
 
-impl Canvas {
+impl Painting {
     /// Returns about the area that the leaf covers.
     fn drop_leaf(
         &self,

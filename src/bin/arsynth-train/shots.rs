@@ -16,7 +16,7 @@ use crate::leaves::clouds;
 
 pub const SIDE: usize = 80;
 
-pub struct Shot {
+pub struct SimulatedShot {
     /// The insert after tone and lens, and the same with grain.
     pub matched: Picture,
     pub filmed: Picture,
@@ -28,7 +28,7 @@ pub struct Shot {
 }
 
 /// `other` lends the parts in which some inserts differ from the world.
-pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Shot> {
+pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<SimulatedShot> {
     let camera = Camera::random(rng);
     let mut insert = rearranged(world, rng);
     if rng.random_bool(0.4) {
@@ -64,7 +64,7 @@ pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Shot>
     let matched = restyle(0.1, &frames[1], 0.0, 0)?;
     let filmed = restyle(0.1, &frames[1], 1.0, rng.random())?;
     let [_, last] = frames;
-    Ok(Shot {
+    Ok(SimulatedShot {
         matched,
         filmed,
         camera: last,

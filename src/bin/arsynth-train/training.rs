@@ -12,16 +12,14 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tch::{Device, Kind, Tensor};
 
-use crate::optimiser::Optimiser;
+use crate::optimiser::{NamedTensors, Optimiser};
 use crate::{Options, files};
-
-pub type Named = Vec<(String, Tensor)>;
 
 pub trait Task {
     /// The number of steps and the peak learning rate of the built-in model.
-    fn recipe(&self) -> (u64, f64);
+    fn schedule(&self) -> (u64, f64);
     /// Everything that goes in the model file. Those that require gradients are trained.
-    fn tensors(&self) -> Named;
+    fn tensors(&self) -> NamedTensors;
     /// Where the weights came from, for the file's metadata.
     fn credit(&self) -> String;
     /// Sets the weights of a run that does not resume.
@@ -47,7 +45,7 @@ pub fn forward(layers: &[TorchLayer], batch: &Tensor) -> Result<Tensor> {
     Ok(layers.iter().try_fold(batch.shallow_clone(), |batch, layer| layer.forward(&batch))?)
 }
 
-pub fn named(steps: &[Step], layers: &[TorchLayer]) -> Named {
+pub fn named(steps: &[Step], layers: &[TorchLayer]) -> NamedTensors {
     let tensors = steps.iter().zip(layers).flat_map(|(step, layer)| {
         let bias = step.bias.then(|| (format!("{}.bias", step.name), layer.bias.shallow_clone()));
         bias.into_iter().chain([(format!("{}.weight", step.name), layer.weight.shallow_clone())])
@@ -56,7 +54,7 @@ pub fn named(steps: &[Step], layers: &[TorchLayer]) -> Named {
 }
 
 pub fn run(task: &impl Task, options: &Options) -> Result<()> {
-    let (steps, rate) = task.recipe();
+    let (steps, rate) = task.schedule();
     let (steps, rate) = (options.steps.unwrap_or(steps), options.learning_rate.unwrap_or(rate));
     // Each step has its own stream of numbers, so that a resumed run ends as an unbroken one does.
     let rng = |step: u64| StdRng::seed_from_u64(options.seed.rotate_left(32) ^ step);
@@ -110,7 +108,7 @@ pub fn run(task: &impl Task, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn resume(checkpoint: &Path, settings: &str, state: Named) -> Result<()> {
+fn resume(checkpoint: &Path, settings: &str, state: NamedTensors) -> Result<()> {
     let saved = files::read_note(checkpoint, "settings")?;
     ensure!(saved.as_deref() == Some(settings), "it is of another model, seed, encoder or folder");
     let saved: HashMap<_, _> = Tensor::read_safetensors(checkpoint)?.into_iter().collect();

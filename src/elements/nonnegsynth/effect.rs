@@ -8,21 +8,21 @@ use super::scene::Scene;
 use super::settings::{Method, Output, Settings};
 use super::view::show;
 use crate::additive::{
-    Curves, Fit, Layout, Lift, Shader, Shortcuts, Solved, Solver, Source, mean_light,
+    FastPaths, Layout, Lift, PictureReader, Quality, Shader, Solved, Solver, Transfers, mean_light,
 };
 use crate::elements::device::Device;
-use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
+use crate::elements::paired::{Effect, EffectError, EffectInputs, Stats, lock};
 use crate::picture::transfer::Transfer;
 use crate::video::{FrameMut, PlacedFrame};
 
 /// The value that a control source gives a property at a stream time, if it has one.
 type Control = Box<dyn Fn(gst::ClockTime) -> Option<f64> + Send>;
 
-pub struct Synthesis {
+pub struct Synthesiser {
     settings: Arc<Mutex<Settings>>,
     scene_gain_at: Control,
     generator: Option<Generator>,
-    shortcuts: Option<Shortcuts>,
+    fast_paths: Option<FastPaths>,
     /// One for each field.
     histories: [History; 2],
 }
@@ -33,7 +33,7 @@ struct History {
     solver: Solver,
 }
 
-impl Synthesis {
+impl Synthesiser {
     pub fn new(
         settings: Arc<Mutex<Settings>>,
         scene_gain_at: Control,
@@ -50,13 +50,14 @@ impl Synthesis {
             settings,
             scene_gain_at,
             generator,
-            shortcuts: None,
+            fast_paths: None,
             histories: Default::default(),
         })
     }
 
-    /// The settings for a frame. `scene-gain` goes with the exposure of the camera's.
-    fn settings(&self, inputs: &Inputs) -> Result<Settings, EffectError> {
+    /// The settings for a frame. A controlled `scene-gain` is read at the time when the camera's
+    /// frame was exposed.
+    fn settings(&self, inputs: &EffectInputs) -> Result<Settings, EffectError> {
         let mut settings = lock(&self.settings).clone();
         let Some(camera) = inputs.side("scene") else { return Ok(settings) };
         let rivals = [
@@ -75,23 +76,27 @@ impl Synthesis {
     }
 }
 
-impl Effect for Synthesis {
-    fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
+impl Effect for Synthesiser {
+    fn process(
+        &mut self,
+        frame: &mut FrameMut,
+        inputs: &EffectInputs,
+    ) -> Result<Stats, EffectError> {
         let (settings, camera) = (self.settings(inputs)?, inputs.side("scene"));
-        let (own_curve, mut room) =
-            (settings.curve(inputs.format.space.transfer), Default::default());
+        let (sink_transfer, mut scratch) =
+            (settings.transfer(inputs.format.space.transfer), Default::default());
         let proposal = match (camera, inputs.placed("proposal"), &mut self.generator) {
             (Some(_), ..) => {
-                let own = frame.snapshot(inputs.format, &mut room);
+                let own = frame.snapshot(inputs.format, &mut scratch);
                 Some(Proposal::linked((
                     PlacedFrame::in_place(own, inputs.field, inputs.premultiplied),
-                    own_curve,
+                    sink_transfer,
                 )))
             }
             (_, Some(placed), _) => {
-                Some(Proposal::linked(settings.decodable(placed, inputs.format)))
+                Some(Proposal::linked(settings.in_light(placed, inputs.format)))
             }
-            (.., Some(generator)) => Some(generator.propose(frame, own_curve)?),
+            (.., Some(generator)) => Some(generator.propose(frame, sink_transfer)?),
             _ => None,
         };
 
@@ -101,19 +106,19 @@ impl Effect for Synthesis {
             None => scene.take_frame(frame, inputs, &settings),
         };
         let forecast = scene.forecast();
-        let scene: &dyn Source = forecast.map_or(&*frame, |forecast| forecast);
-        let curves = Curves {
-            scene: if forecast.is_some() { Transfer::Linear } else { own_curve },
-            proposal: proposal.as_ref().map_or(own_curve, |proposal| proposal.curve),
-            residual: settings.residual_curve(),
-            combined: own_curve,
+        let scene: &dyn PictureReader = forecast.map_or(&*frame, |forecast| forecast);
+        let transfers = Transfers {
+            scene: if forecast.is_some() { Transfer::Linear } else { sink_transfer },
+            proposal: proposal.as_ref().map_or(sink_transfer, |proposal| proposal.transfer),
+            residual: settings.residual_transfer(),
+            combined: sink_transfer,
         };
-        let mean_scene = LazyCell::new(|| mean_light(scene, frame.bounds, curves.scene));
-        let display = settings.display(curves, || *mean_scene)?;
+        let mean_scene = LazyCell::new(|| mean_light(scene, frame.bounds, transfers.scene));
+        let display = settings.display(transfers, || *mean_scene)?;
 
         let layout = match (&proposal, settings.method) {
             (Some(proposal), Method::Perceptual) => {
-                Layout::of_shapes(frame.bounds, &proposal.parts, proposal, curves.proposal)
+                Layout::of_shapes(frame.bounds, &proposal.parts, proposal, transfers.proposal)
             }
             (Some(proposal), _) => Layout::of_boxes(frame.bounds, &proposal.parts),
             (None, _) => Layout::of_boxes(frame.bounds, &[]),
@@ -129,10 +134,11 @@ impl Effect for Synthesis {
         let mean_scene = if has_graphics { *mean_scene } else { None };
 
         let view = settings.view();
-        self.shortcuts = Shortcuts::new(display, view, inputs.format.step(), self.shortcuts.take());
+        self.fast_paths =
+            FastPaths::new(display, view, inputs.format.step(), self.fast_paths.take());
         let shader = Shader {
             display: &display,
-            shortcuts: self.shortcuts.as_ref(),
+            fast_paths: self.fast_paths.as_ref(),
             view,
             forecast,
             layout: &layout,
@@ -142,7 +148,7 @@ impl Effect for Synthesis {
             } else {
                 0
             },
-            aims: Shader::aims(&layout, &solved),
+            targets: Shader::targets(&layout, &solved),
         };
         // A proposal's alpha has done its work, and must not be applied again downstream.
         show(frame, proposal.as_ref(), &shader, camera.is_some());
@@ -156,12 +162,13 @@ impl Effect for Synthesis {
 
 /// Means over the items, by covered area.
 fn stats(items: &[Solved], cut: bool) -> gst::Structure {
-    let fits: Vec<_> = items.iter().map(|item| (item, item.fit())).collect();
-    let total: f32 = fits.iter().map(|(_, fit)| fit.pixels).sum();
-    let mean = |value: fn(&Solved, &Fit) -> f32, of_nothing: f64| match total > 0.0 {
-        true => {
-            fits.iter().map(|(item, fit)| f64::from(value(item, fit) * fit.pixels / total)).sum()
-        }
+    let qualities: Vec<_> = items.iter().map(|item| (item, item.quality())).collect();
+    let total: f32 = qualities.iter().map(|(_, quality)| quality.pixels).sum();
+    let mean = |value: fn(&Solved, &Quality) -> f32, of_nothing: f64| match total > 0.0 {
+        true => qualities
+            .iter()
+            .map(|(item, quality)| f64::from(value(item, quality) * quality.pixels / total))
+            .sum(),
         false => of_nothing,
     };
     gst::Structure::builder("nonnegsynth")
@@ -169,8 +176,8 @@ fn stats(items: &[Solved], cut: bool) -> gst::Structure {
         .field("graphics", mean(|item, _| 1.0 - item.picture, 0.0))
         .field("gain", mean(|item, _| item.solution.gains.mean(), 1.0))
         .field("offset", mean(|item, _| item.solution.offsets.mean(), 0.0))
-        .field("n-psnr", mean(|_, fit| fit.n_psnr, 100.0))
-        .field("out-of-reach", mean(|_, fit| fit.out_of_reach, 0.0))
+        .field("n-psnr", mean(|_, quality| quality.n_psnr, 100.0))
+        .field("out-of-reach", mean(|_, quality| quality.out_of_reach, 0.0))
         .field("cut", cut)
         .build()
 }

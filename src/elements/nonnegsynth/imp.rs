@@ -5,8 +5,8 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
-use super::effect::Synthesis;
-use super::settings::{DisplayKind, DisplayTransfer, Light, Method, Output, Settings};
+use super::effect::Synthesiser;
+use super::settings::*;
 use crate::elements::device::Device;
 use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl, Role, SrcCaps, lock};
 
@@ -19,13 +19,13 @@ pub struct NonNegSynth {
         nick = "Misalignment", blurb = "How many pixels the real scene may be off the camera's picture")]
     #[property(name = "delay", get, set, type = u64, member = delay, maximum = 1_000_000_000, controllable, mutable_playing,
         nick = "Delay", blurb = "Nanoseconds from the camera's exposure to the display's light, beyond the gap between their timestamps")]
-    #[property(name = "alpha", get, set, type = f64, member = alpha, minimum = 0.0, maximum = 1.0, default = 0.2, controllable, mutable_playing,
+    #[property(name = "alpha", get, set, type = f64, member = alpha, minimum = 0.0, maximum = 1.0, default = DEFAULT_ALPHA, controllable, mutable_playing,
         nick = "Alpha", blurb = "Share of the scene's light that reaches the eye, or for a projector the room's light")]
-    #[property(name = "beta", get = |this: &Self| lock(&this.settings).beta(), set = Self::set_beta, type = f64, minimum = 0.0, maximum = 100.0, default = 0.8, controllable, mutable_playing,
+    #[property(name = "beta", get = |this: &Self| lock(&this.settings).beta(), set = Self::set_beta, type = f64, minimum = 0.0, maximum = 100.0, default = DEFAULT_BETA, controllable, mutable_playing,
         nick = "Beta", blurb = "The display's peak, on the scale of alpha; setting it turns auto-beta off")]
     #[property(name = "auto-beta", get, set, type = bool, member = auto_beta, default = true, mutable_playing,
         nick = "Automatic beta", blurb = "Keep beta at 1 - alpha")]
-    #[property(name = "scene-gain", get, set, type = f64, member = scene_gain, minimum = 0.0, maximum = 1000.0, default = 1.0, controllable, mutable_playing,
+    #[property(name = "scene-gain", get, set, type = f64, member = scene_gain, minimum = 0.0, maximum = 1000.0, default = DEFAULT_SCENE_GAIN, controllable, mutable_playing,
         nick = "Scene gain", blurb = "Real light for each unit that the camera reports")]
     #[property(name = "display-transfer", get, set, type = DisplayTransfer, member = display_transfer, mutable_playing,
         nick = "Display transfer", blurb = "The curve that the residual is encoded with under light=linear", builder(DisplayTransfer::Srgb))]
@@ -33,11 +33,11 @@ pub struct NonNegSynth {
         nick = "Light", blurb = "How the scene and the display add up", builder(Light::Linear))]
     #[property(name = "method", get, set, type = Method, member = method, mutable_playing,
         nick = "Method", blurb = "How the proposal is brought within the display's reach", builder(Method::Perceptual))]
-    #[property(name = "constraint-weight", get, set, type = f64, member = constraint_weight, minimum = 0.0, maximum = 1e6, default = 10.0, controllable, mutable_playing,
+    #[property(name = "constraint-weight", get, set, type = f64, member = constraint_weight, minimum = 0.0, maximum = 1e6, default = DEFAULT_CONSTRAINT_WEIGHT, controllable, mutable_playing,
         nick = "Constraint weight", blurb = "The paper's gamma: how much method=affine minds a target out of reach")]
-    #[property(name = "smoothing", get, set, type = f64, member = smoothing, minimum = 0.0, maximum = 1.0, default = 0.8, controllable, mutable_playing,
+    #[property(name = "smoothing", get, set, type = f64, member = smoothing, minimum = 0.0, maximum = 1.0, default = DEFAULT_SMOOTHING, controllable, mutable_playing,
         nick = "Smoothing", blurb = "Weight of the previous frame's solution")]
-    #[property(name = "tint", get, set, type = Option<String>, member = tint, default = Some("1,1,1"), mutable_playing,
+    #[property(name = "tint", get, set, type = Option<String>, member = tint, default = Some(DEFAULT_TINT), mutable_playing,
         nick = "Tint", blurb = "The glass's transmittance for red, green and blue, each from 0 to 1")]
     #[property(name = "black-level", get, set, type = f64, member = black_level, minimum = 0.0, maximum = 1.0, controllable, mutable_playing,
         nick = "Black level", blurb = "The light that the display leaks when dark, on the scale of beta")]
@@ -94,7 +94,7 @@ impl PairedImpl for NonNegSynth {
             let binding = element.upgrade()?.control_binding("scene-gain")?;
             ControlBindingExt::value(&binding, time).filter(|_| !binding.is_disabled())?.get().ok()
         });
-        Ok(Box::new(Synthesis::new(self.settings.clone(), scene_gain_at, device, threads)?))
+        Ok(Box::new(Synthesiser::new(self.settings.clone(), scene_gain_at, device, threads)?))
     }
 
     fn src_caps(&self) -> SrcCaps {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::additive::Source;
+use crate::additive::PictureReader;
 use crate::elements::device::Device;
 use crate::nn::EngineError;
 use crate::picture::regions::disjoint;
@@ -14,8 +14,8 @@ pub struct Proposal<'a> {
     origin: Origin<'a>,
     /// A box around each separate thing in it.
     pub parts: Vec<Rect>,
-    /// What its code values are decoded by.
-    pub curve: Transfer,
+    /// The transfer function that decodes it.
+    pub transfer: Transfer,
     is_opaque: bool,
 }
 
@@ -26,12 +26,12 @@ enum Origin<'a> {
 }
 
 impl<'a> Proposal<'a> {
-    pub fn linked((placed, curve): (PlacedFrame<'a>, Transfer)) -> Self {
+    pub fn linked((placed, transfer): (PlacedFrame<'a>, Transfer)) -> Self {
         let Coverage { parts, opaque } = placed.coverage();
         Self {
             origin: Origin::Linked(placed.into()),
             parts: disjoint(parts),
-            curve,
+            transfer,
             is_opaque: opaque,
         }
     }
@@ -47,17 +47,17 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    /// Its own frame, if that is opaque and lies on `frame` pixel for pixel.
-    pub fn as_frame(&self, frame: Rect) -> Option<&Frame<'a>> {
+    /// Its own frame, if that is opaque and lies on `frame_bounds` pixel for pixel.
+    pub fn as_frame(&self, frame_bounds: Rect) -> Option<&Frame<'a>> {
         match &self.origin {
-            Origin::Linked(placed) => placed.as_frame(frame).filter(|_| self.is_opaque),
+            Origin::Linked(placed) => placed.as_frame(frame_bounds).filter(|_| self.is_opaque),
             #[cfg(feature = "torch")]
             Origin::Generated(_) => None,
         }
     }
 }
 
-impl Source for Proposal<'_> {
+impl PictureReader for Proposal<'_> {
     fn read(&self, area: Rect) -> Cutout {
         match &self.origin {
             Origin::Linked(placed) => placed.read(area),
@@ -87,10 +87,10 @@ impl Generator {
     pub fn propose(
         &mut self,
         scene: &FrameMut,
-        curve: Transfer,
+        transfer: Transfer,
     ) -> Result<Proposal<'static>, EngineError> {
         let origin = Origin::Generated(self.0.propose(&scene.read(scene.bounds))?);
-        Ok(Proposal { origin, parts: vec![scene.bounds], curve, is_opaque: true })
+        Ok(Proposal { origin, parts: vec![scene.bounds], transfer, is_opaque: true })
     }
 }
 

@@ -1,8 +1,8 @@
-//! Follows the camera, and says when its picture is not the scene that the display's light meets.
+//! Follows the camera: finds its cuts, and forecasts the scene if there is misalignment or delay.
 
 use super::settings::Settings;
-use crate::additive::{Camera, Forecast, Outlook, Source, View};
-use crate::elements::paired::{Inputs, Side};
+use crate::additive::{Forecast, ForecastRequest, Forecaster, PictureReader, View};
+use crate::elements::paired::{EffectInputs, Side};
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Rect};
@@ -15,42 +15,48 @@ const EXPOSURE_STEP: f64 = 0.1;
 pub struct Scene {
     cuts: CutDetector,
     scene_gain: Option<f64>,
-    camera: Camera,
-    /// The serial number of the `scene` pad's frame that the camera holds, and its curve.
+    forecaster: Forecaster,
+    /// The serial number and the transfer function of the `scene` frame that the forecaster holds.
     held: Option<(u64, Transfer)>,
-    /// With what it was made for, if it may serve again.
-    forecast: Option<(Forecast, Option<Outlook>)>,
+    /// The last forecast, and its request if it can be reused.
+    forecast: Option<(Forecast, Option<ForecastRequest>)>,
 }
 
-impl Source for FrameMut<'_> {
+impl PictureReader for FrameMut<'_> {
     fn read(&self, area: Rect) -> Cutout {
         Cutout::opaque(FrameMut::read(self, area))
     }
 }
 
 impl Scene {
-    /// For a camera on `sink`. Returns whether the scene has cut.
-    pub fn take_frame(&mut self, frame: &FrameMut, inputs: &Inputs, settings: &Settings) -> bool {
+    /// Takes the camera's frame from `sink`. Returns whether the scene has cut.
+    pub fn take_frame(
+        &mut self,
+        frame: &FrameMut,
+        inputs: &EffectInputs,
+        settings: &Settings,
+    ) -> bool {
         const IDENTITY: [[f32; 3]; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
         (self.forecast, self.held) = (None, None);
         if settings.misalignment == 0.0 && settings.delay == 0 {
-            self.camera = Camera::default();
+            self.forecaster = Forecaster::default();
         } else {
             let time = (settings.delay > 0).then(|| seconds(inputs.running_time));
-            let curve = settings.curve(inputs.format.space.transfer);
-            self.camera.observe(Cutout::opaque(frame.read(frame.bounds)), curve, time);
-            let outlook = outlook(frame.bounds, IDENTITY, settings);
-            self.forecast = Some((self.camera.forecast(&outlook), None));
+            let transfer = settings.transfer(inputs.format.space.transfer);
+            self.forecaster.observe(Cutout::opaque(frame.read(frame.bounds)), transfer, time);
+            let request = forecast_request(frame.bounds, IDENTITY, settings);
+            self.forecast = Some((self.forecaster.forecast(&request), None));
         }
         self.has_cut(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1), settings.scene_gain)
     }
 
-    /// The same for a camera on `side`, whose frame may serve for several of `sink`.
+    /// Takes the camera's frame from `side`, where one frame may serve several of `sink`. Returns
+    /// whether the scene has cut.
     pub fn take_side(
         &mut self,
         side: &Side,
-        frame: Rect,
-        inputs: &Inputs,
+        frame_bounds: Rect,
+        inputs: &EffectInputs,
         settings: &Settings,
     ) -> bool {
         let Some((source, serial)) = &side.frame else {
@@ -59,25 +65,28 @@ impl Scene {
         };
         let placed =
             PlacedFrame::unplaced(source, inputs.format, inputs.field, inputs.premultiplied);
-        let (placed, curve) = settings.decodable(placed, inputs.format);
+        let (placed, transfer) = settings.in_light(placed, inputs.format);
         let mut cut = false;
-        if self.held.replace((*serial, curve)) != self.held {
-            let thumbnail = source.view(Field::Whole).thumbnail(THUMBNAIL.0, THUMBNAIL.1);
+        if self.held.replace((*serial, transfer)) != self.held {
+            let thumbnail = source.field(Field::Whole).thumbnail(THUMBNAIL.0, THUMBNAIL.1);
             cut = self.has_cut(&thumbnail, settings.scene_gain);
-            self.camera.observe(
+            self.forecaster.observe(
                 placed.read(placed.bounds()),
-                curve,
+                transfer,
                 Some(seconds(inputs.running_time - side.age)),
             );
             self.forecast = None;
         }
-        let mapping = side.placement.to_source(source, inputs.format, inputs.field);
-        let mut outlook = outlook(frame, mapping, settings);
-        outlook.opacity = side.placement.alpha as f32;
-        outlook.ahead =
-            if self.camera.is_moving() { outlook.ahead + seconds(side.age) as f32 } else { 0.0 };
-        if self.forecast.as_ref().is_none_or(|(_, made_for)| *made_for != Some(outlook)) {
-            self.forecast = Some((self.camera.forecast(&outlook), Some(outlook)));
+        let homography = side.placement.to_source(source, inputs.format, inputs.field);
+        let mut request = forecast_request(frame_bounds, homography, settings);
+        request.opacity = side.placement.alpha as f32;
+        request.ahead = if self.forecaster.is_moving() {
+            request.ahead + seconds(side.age) as f32
+        } else {
+            0.0
+        };
+        if self.forecast.as_ref().is_none_or(|(_, made_for)| *made_for != Some(request)) {
+            self.forecast = Some((self.forecaster.forecast(&request), Some(request)));
         }
         cut
     }
@@ -102,10 +111,14 @@ fn seconds(nanoseconds: i64) -> f64 {
     1e-9 * nanoseconds as f64
 }
 
-fn outlook(frame: Rect, mapping: [[f32; 3]; 3], settings: &Settings) -> Outlook {
-    Outlook {
-        frame,
-        mapping,
+fn forecast_request(
+    frame_bounds: Rect,
+    homography: [[f32; 3]; 3],
+    settings: &Settings,
+) -> ForecastRequest {
+    ForecastRequest {
+        frame_bounds,
+        homography,
         opacity: 1.0,
         ahead: seconds(settings.delay as i64) as f32,
         misalignment: settings.misalignment as f32,

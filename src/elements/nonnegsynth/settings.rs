@@ -4,10 +4,17 @@ use std::path::PathBuf;
 
 use gst_video::VideoTransferFunction;
 
-use crate::additive::{Curves, Display, Objective, Optics, View};
-use crate::elements::paired::{EffectError, SrcCaps};
+use crate::additive::{Display, Objective, Optics, Transfers, View};
+use crate::elements::paired::{EffectError, SrcCaps, parse_numbers};
 use crate::picture::transfer::Transfer;
 use crate::video::{Format, PlacedFrame};
+
+pub const DEFAULT_ALPHA: f64 = 0.2;
+pub const DEFAULT_BETA: f64 = 0.8;
+pub const DEFAULT_SCENE_GAIN: f64 = 1.0;
+pub const DEFAULT_CONSTRAINT_WEIGHT: f64 = 10.0;
+pub const DEFAULT_SMOOTHING: f64 = 0.8;
+pub const DEFAULT_TINT: &str = "1,1,1";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, glib::Enum)]
 #[enum_type(name = "GstNonNegSynthMethod")]
@@ -95,16 +102,16 @@ impl Default for Settings {
             display: DisplayKind::Glasses,
             misalignment: 0.0,
             delay: 0,
-            alpha: 0.2,
-            beta: 0.8,
+            alpha: DEFAULT_ALPHA,
+            beta: DEFAULT_BETA,
             auto_beta: true,
-            scene_gain: 1.0,
+            scene_gain: DEFAULT_SCENE_GAIN,
             display_transfer: DisplayTransfer::Srgb,
             light: Light::Linear,
             method: Method::Perceptual,
-            constraint_weight: 10.0,
-            smoothing: 0.8,
-            tint: Some("1,1,1".into()),
+            constraint_weight: DEFAULT_CONSTRAINT_WEIGHT,
+            smoothing: DEFAULT_SMOOTHING,
+            tint: Some(DEFAULT_TINT.into()),
             black_level: 0.0,
             generator_location: None,
             output: Output::Combined,
@@ -118,24 +125,16 @@ impl Settings {
     }
 
     pub fn tint(&self) -> Result<[f64; 3], EffectError> {
-        let Some(text) = &self.tint else { return Ok([1.0; 3]) };
-        let share =
-            |part: &str| part.trim().parse().ok().filter(|share| (0.0..=1.0).contains(share));
-        let shares: Option<Vec<f64>> = text.split(',').map(share).collect();
-        shares.and_then(|shares| shares.try_into().ok()).ok_or_else(|| {
-            EffectError::Settings(format!(
-                "tint is \"{text}\", expected three numbers from 0 to 1, such as \"0.9,1,0.8\""
-            ))
-        })
+        parse_numbers("tint", self.tint.as_deref().unwrap_or(DEFAULT_TINT), 0.0..=1.0)
     }
 
-    /// The curve that a stream with this one in its caps is decoded by.
-    pub fn curve(&self, stated: Transfer) -> Transfer {
+    /// The transfer function to decode a stream by, given the one that its caps state.
+    pub fn transfer(&self, stated: Transfer) -> Transfer {
         if self.light == Light::Linear { stated } else { Transfer::Linear }
     }
 
-    pub fn residual_curve(&self) -> Transfer {
-        self.curve(match self.display_transfer {
+    pub fn residual_transfer(&self) -> Transfer {
+        self.transfer(match self.display_transfer {
             DisplayTransfer::Srgb => Transfer::SRGB,
             DisplayTransfer::Bt709 => Transfer::BT709,
             DisplayTransfer::Gamma22 => Transfer::gamma(2.2),
@@ -157,15 +156,15 @@ impl Settings {
         })
     }
 
-    /// `placed` in the primaries of `frame`, and the curve to decode it by. That is its own, so the
-    /// format of `sink` has no say in its light.
-    pub fn decodable<'a>(
+    /// `placed` in the primaries of `frame_format`, and the transfer function to decode it by. In
+    /// linear light that is its own, so the format of `sink` does not affect its colours.
+    pub fn in_light<'a>(
         &self,
         placed: PlacedFrame<'a>,
-        frame: &Format,
+        frame_format: &Format,
     ) -> (PlacedFrame<'a>, Transfer) {
         match self.light {
-            Light::Linear => placed.with_own_transfer(frame),
+            Light::Linear => placed.with_own_transfer(frame_format),
             Light::Encoded => (placed, Transfer::Linear),
         }
     }
@@ -173,7 +172,7 @@ impl Settings {
     /// `mean_scene` gives the mean of the scene's light.
     pub fn display(
         &self,
-        curves: Curves,
+        transfers: Transfers,
         mean_scene: impl FnOnce() -> Option<[f32; 3]>,
     ) -> Result<Display, EffectError> {
         let optics = Optics {
@@ -182,13 +181,16 @@ impl Settings {
             black: self.black_level as f32,
             peak: self.beta() as f32,
         };
-        // The paper's methods take light as it comes, and an HDR proposal states its own.
-        let adapts = self.method == Method::Perceptual && !curves.proposal.is_hdr();
+        // Only the default method adapts white to the brightest light. The paper's methods use
+        // absolute light, and so does an HDR proposal.
+        let adapts = self.method == Method::Perceptual && !transfers.proposal.is_hdr();
         Ok(match self.display {
-            DisplayKind::Glasses if adapts => Display::glasses(&optics, optics.brightest(), curves),
-            DisplayKind::Glasses => Display::glasses(&optics, 1.0, curves),
+            DisplayKind::Glasses if adapts => {
+                Display::glasses(&optics, optics.brightest(), transfers)
+            }
+            DisplayKind::Glasses => Display::glasses(&optics, 1.0, transfers),
             DisplayKind::Projector => {
-                Display::projector(&optics, mean_scene().unwrap_or([1.0; 3]), curves)
+                Display::projector(&optics, mean_scene().unwrap_or([1.0; 3]), transfers)
             }
         })
     }

@@ -1,29 +1,32 @@
 //! Hands the frame and the proposal to the shader, a row at a time.
 
 use super::proposal::Proposal;
-use crate::additive::{RUN, Room, Shader, Source, Strip};
+use crate::additive::{PictureReader, ProposalRun, RUN, Scratch, Shader};
 use crate::picture::{Cutout, Picture, Plane, Rect};
 use crate::video::{Frame, FrameMut};
 
 /// With `opaque`, any alpha of the frame is made full.
 pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, opaque: bool) {
     let rows = frame.bounds.rows();
-    if let Some(wanted) = proposal.and_then(|proposal| proposal.as_frame(frame.bounds))
+    if let Some(proposed) = proposal.and_then(|proposal| proposal.as_frame(frame.bounds))
         && let Some(colours) =
-            frame.format.packing().filter(|ours| Some(*ours) == wanted.format.packing())
+            frame.format.packing().filter(|ours| Some(*ours) == proposed.format.packing())
         && let Some(shade) = shader.on_bytes(colours)
     {
         return frame.for_each_band(rows, |band| {
-            band.bounds.rows().for_each(|y| shade(y, band.packed_row_mut(y), wanted.packed_row(y)));
+            band.bounds
+                .rows()
+                .for_each(|y| shade(y, band.packed_row_mut(y), proposed.packed_row(y)));
         });
     }
 
     frame.for_each_band(rows, |band| {
-        let mut wanted = proposal.and_then(|proposal| Wanted::new(proposal, shader, band.bounds));
-        let mut room = Room::default();
+        let mut proposed =
+            proposal.and_then(|proposal| ProposalBand::new(proposal, shader, band.bounds));
+        let mut scratch = Scratch::default();
         band.map_runs(RUN, shader.reads_the_frame(), |run, pixels| {
-            let proposal = wanted.as_mut().and_then(|wanted| wanted.strip(shader, run));
-            shader.shade(run, pixels, proposal, &mut room);
+            let proposal = proposed.as_mut().and_then(|proposed| proposed.run(shader, run));
+            shader.shade(run, pixels, proposal, &mut scratch);
         });
         if opaque && band.has_alpha() {
             let full = Plane::filled(band.bounds.width, 1, 1.0);
@@ -33,20 +36,21 @@ pub fn show(frame: &mut FrameMut, proposal: Option<&Proposal>, shader: &Shader, 
 }
 
 /// The proposal over one band of the frame.
-struct Wanted<'a> {
-    /// If it has one, its rows are read as they are needed, and `cutout` is room for one. Otherwise
-    /// they are read at once, since rows that are scaled share their sources.
+struct ProposalBand<'a> {
+    /// The proposal's own frame, if it needs no scaling. Its rows are then read one at a time into
+    /// `cutout`. Otherwise `cutout` holds the whole band, because scaled rows share their source
+    /// rows.
     unscaled: Option<&'a Frame<'a>>,
     area: Rect,
     cutout: Cutout,
     glow: Option<Picture>,
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> ProposalBand<'a> {
     fn new(proposal: &'a Proposal, shader: &Shader, band: Rect) -> Option<Self> {
         let parts = proposal.parts.iter().map(|part| part.intersection(band));
         let area = parts.filter(|part| !part.is_empty()).reduce(Rect::union)?;
-        let unscaled = proposal.as_frame(shader.layout.frame);
+        let unscaled = proposal.as_frame(shader.layout.frame_bounds);
         let cutout = match unscaled {
             Some(_) => Cutout::opaque(Picture::scratch(RUN, 1)),
             None => proposal.read(area),
@@ -56,7 +60,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// The part of `run`, which is one row, that is lit.
-    fn strip(&mut self, shader: &Shader, run: Rect) -> Option<Strip<'_>> {
+    fn run(&mut self, shader: &Shader, run: Rect) -> Option<ProposalRun<'_>> {
         let run = match self.glow {
             Some(_) => Some(run.intersection(self.area)).filter(|run| !run.is_empty())?,
             None => shader.layout.covered(run)?,
@@ -68,7 +72,7 @@ impl<'a> Wanted<'a> {
         }
         let row = |plane| &Plane::row(plane, own.y)[own.columns()];
         let glow = self.glow.as_ref().map(|glow| glow.planes.each_ref().map(row));
-        Some(Strip { run, colours: part(colour, own), alpha: alpha.as_ref().map(row), glow })
+        Some(ProposalRun { run, colours: part(colour, own), alpha: alpha.as_ref().map(row), glow })
     }
 }
 

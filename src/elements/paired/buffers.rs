@@ -44,7 +44,8 @@ fn on_sink(error: VideoError) -> EffectError {
 }
 
 impl Buffers {
-    /// `len` bytes of leftovers, with the timestamps, flags and metas of `model` but not its layout.
+    /// A buffer of `len` arbitrary bytes, with the timestamps, flags and metas of `model`, apart
+    /// from its video meta.
     pub fn like(&self, model: &gst::Buffer, len: usize) -> Result<gst::Buffer, EffectError> {
         let floats = len.div_ceil(size_of::<f32>());
         let spare = {
@@ -76,7 +77,7 @@ impl Buffers {
         } else {
             let mut copy = self.like(buffer, format.info.size())?;
             let mut planes = Writable::map(copy.make_mut(), format).map_err(on_sink)?;
-            planes.view(Field::Whole).copy_from(&source.view(Field::Whole));
+            planes.field(Field::Whole).copy_from(&source.field(Field::Whole));
             drop(planes);
             copy
         };

@@ -15,7 +15,11 @@ pub trait Effect: Send {
     }
 
     /// Changes a frame, or a field, in place. Returns what was measured.
-    fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError>;
+    fn process(
+        &mut self,
+        frame: &mut FrameMut,
+        inputs: &EffectInputs,
+    ) -> Result<Stats, EffectError>;
 
     /// Takes the place of `process` under [`super::SrcCaps::Foreground`]. `out` has the size of
     /// `camera` and the same colours, and comes transparent.
@@ -23,7 +27,7 @@ pub trait Effect: Send {
         &mut self,
         _camera: &Frame,
         _out: &mut FrameMut,
-        _inputs: &Inputs,
+        _inputs: &EffectInputs,
     ) -> Result<Stats, EffectError> {
         Err(EffectError::Settings("this element has no foreground to give".into()))
     }
@@ -43,7 +47,7 @@ pub trait Effect: Send {
 }
 
 /// What goes with a frame.
-pub struct Inputs<'a> {
+pub struct EffectInputs<'a> {
     pub format: &'a Format,
     pub field: Field,
     pub stream_time: gst::ClockTime,
@@ -64,7 +68,7 @@ pub struct Side<'a> {
     pub age: i64,
 }
 
-impl Inputs<'_> {
+impl EffectInputs<'_> {
     pub fn side(&self, name: &str) -> Option<&Side<'_>> {
         self.sides.iter().find(|side| side.name == name)
     }

@@ -6,11 +6,11 @@ use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
+use super::main_input::MainInput;
 use super::processor::{CORES, Processor};
-use super::seek::Follower;
-use super::side::SideInput;
+use super::side_input::{Follower, SideInput};
 use super::side_pad::{self, SidePad};
-use super::state::{MainInput, Shared};
+use super::state::Shared;
 use super::{CAT, EffectError, Stats, lock};
 use crate::elements::device::Device;
 use crate::maths::buffer::{Buffer, OutOfMemory};
@@ -65,8 +65,8 @@ pub struct Paired {
     pub(super) shared: Shared,
     processor: Mutex<Option<Processor>>,
     pub(super) stats: Mutex<Option<Stats>>,
-    /// Those of each side pad, until it has been linked. gst-launch may request a pad again, but
-    /// sets its properties only the first time.
+    /// The settings of each side pad that has not been linked yet. gst-launch may release such a
+    /// pad and request it again, but sets its properties only the first time.
     unused: Mutex<HashMap<glib::GString, side_pad::Settings>>,
 }
 
@@ -193,7 +193,7 @@ impl ObjectSubclass for Paired {
 
 impl ObjectImpl for Paired {
     fn properties() -> &'static [glib::ParamSpec] {
-        // The macro does not know structures.
+        // `stats` is added by hand, because the derive macro has no support for `gst::Structure`.
         static PROPERTIES: Lazy<Vec<glib::ParamSpec>> = Lazy::new(|| {
             let stats = glib::ParamSpecBoxed::builder::<gst::Structure>("stats")
                 .nick("Statistics")

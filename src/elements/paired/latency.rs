@@ -6,22 +6,9 @@ use gst::subclass::prelude::*;
 
 use super::CAT;
 use super::imp::Paired;
+use super::main_input::Latency;
 use super::time::nanoseconds;
 use super::timeline::Role;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Latency {
-    /// False from any change of an input until upstream has been asked again.
-    pub is_known: bool,
-    pub is_live: bool,
-    pub sink_is_live: bool,
-    /// From a frame's running time until it must go out, in nanoseconds.
-    pub total: i64,
-    /// The part of that in which the frame has arrived, and waits here.
-    pub held: i64,
-    /// The total that downstream was last told.
-    reported: Option<i64>,
-}
 
 /// The least and the most latency of a pad's source, if that is live. Fails if it does not answer.
 fn ask(pad: &gst::Pad) -> Result<Option<(i64, Option<ClockTime>)>, ()> {
@@ -39,7 +26,7 @@ impl Paired {
         let sink = ask(self.sink());
         let sides = self.side_pads().into_iter().map(|pad| (ask(pad.upcast_ref()), pad));
         let sides: Vec<_> = sides.collect();
-        let allowance = nanoseconds(self.obj().latency());
+        let extra = nanoseconds(self.obj().latency());
         let latency = self.shared.change(|state| {
             let own = sink.ok().flatten().map(|(least, _)| least);
             let mut longest = own;
@@ -52,7 +39,7 @@ impl Paired {
             }
             let latency = &mut state.main.latency;
             (latency.is_live, latency.sink_is_live) = (longest.is_some(), own.is_some());
-            latency.total = longest.map_or(0, |longest| longest + allowance);
+            latency.total = longest.map_or(0, |longest| longest + extra);
             latency.held = own.map_or(0, |own| latency.total - own);
             *latency
         });

@@ -9,17 +9,22 @@
 
 mod buffers;
 mod effect;
+mod epochs;
 mod imp;
+mod job;
 mod latency;
+mod main_input;
 mod negotiation;
+mod numbers;
 mod pairing;
 mod processor;
 mod qos;
 mod seek;
 mod side;
+mod side_input;
 mod side_pad;
 mod sink;
-mod source;
+mod src;
 mod state;
 mod time;
 mod timeline;
@@ -28,8 +33,9 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
-pub use self::effect::{Effect, EffectError, Inputs, Side, Stats};
-pub use self::negotiation::SrcCaps;
+pub use self::effect::{Effect, EffectError, EffectInputs, Side, Stats};
+pub use self::main_input::SrcCaps;
+pub use self::numbers::parse_numbers;
 pub use self::timeline::Role;
 use super::device::Device;
 

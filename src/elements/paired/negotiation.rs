@@ -4,33 +4,16 @@ use std::sync::Arc;
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
-use gst_video::VideoTransferFunction;
 use once_cell::sync::Lazy;
 
 use super::imp::Paired;
-use super::pairing::Job;
+use super::job::Job;
+use super::main_input::{Negotiated, SrcCaps};
 use super::{CAT, EffectError};
 use crate::video::caps::{self, with_fields_removed};
-use crate::video::{Format, Writable};
+use crate::video::{Format, Writable, dmabuf};
 
 pub static SUPPORTED: Lazy<gst::Caps> = Lazy::new(caps::supported);
-
-/// How the caps of `src` differ from those of `sink`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SrcCaps {
-    Same,
-    /// They name this transfer function. The frame is still changed in place.
-    Transfer(VideoTransferFunction),
-    /// They have alpha, and each frame is a new one, for [`super::Effect::foreground`].
-    Foreground,
-}
-
-/// What `src` has agreed with downstream.
-#[derive(Clone)]
-pub struct Agreement {
-    kind: SrcCaps,
-    format: Arc<Format>,
-}
 
 impl Paired {
     fn src_caps(&self) -> SrcCaps {
@@ -46,7 +29,7 @@ impl Paired {
     }
 
     /// Sets the caps of `src` for frames of `input`.
-    pub(super) fn negotiate(&self, input: &Format) -> Result<Agreement, gst::FlowError> {
+    pub(super) fn negotiate(&self, input: &Format) -> Result<Negotiated, gst::FlowError> {
         let kind = self.src_caps();
         let caps = match kind {
             SrcCaps::Same => input.caps.clone(),
@@ -56,17 +39,17 @@ impl Paired {
                 self.or_post(caps.ok_or_else(|| EffectError::NoAlpha(input.info.comp_depth(0))))?
             }
         };
-        self.agree(kind, &caps)
+        self.set_src_caps(kind, &caps)
     }
 
-    fn agree(&self, kind: SrcCaps, caps: &gst::Caps) -> Result<Agreement, gst::FlowError> {
+    fn set_src_caps(&self, kind: SrcCaps, caps: &gst::Caps) -> Result<Negotiated, gst::FlowError> {
         gst::debug!(CAT, obj = self.src(), "{kind:?}: {caps}");
         let format = self.parse_caps(self.src(), caps).ok_or(gst::FlowError::NotNegotiated)?;
-        let agreement = Agreement { kind, format };
+        let negotiated = Negotiated { kind, format };
         let is_sent = self.src().push_event(gst::event::Caps::new(caps));
-        self.shared.lock().main.agreement = is_sent.then(|| agreement.clone());
+        self.shared.lock().main.negotiated = is_sent.then(|| negotiated.clone());
         match is_sent {
-            true => Ok(agreement),
+            true => Ok(negotiated),
             false if self.src().pad_flags().contains(gst::PadFlags::FLUSHING) => {
                 Err(gst::FlowError::Flushing)
             }
@@ -76,23 +59,23 @@ impl Paired {
 
     /// Brings the caps of `src` up to date for a frame. Returns the format of a foreground.
     pub(super) fn prepare_src(&self, job: &Job) -> Result<Option<Arc<Format>>, gst::FlowError> {
-        let (agreed, kind) = (self.shared.lock().main.agreement.clone(), self.src_caps());
-        if agreed.as_ref().is_some_and(|agreed| agreed.kind != kind) {
+        let (current, kind) = (self.shared.lock().main.negotiated.clone(), self.src_caps());
+        if current.as_ref().is_some_and(|current| current.kind != kind) {
             // Upstream's buffers may no longer suit whoever gets them.
             self.sink().push_event(gst::event::Reconfigure::new());
         }
         let has_new_choice = kind == SrcCaps::Foreground && self.src().check_reconfigure();
-        let Agreement { kind, format } = match agreed {
-            Some(agreed) if agreed.kind == kind && !has_new_choice => agreed,
+        let Negotiated { kind, format } = match current {
+            Some(current) if current.kind == kind && !has_new_choice => current,
             _ => self.negotiate(&job.format)?,
         };
-        if caps::is_dmabuf(&format.caps) && !Writable::is_possible(&job.buffer, &job.format) {
+        if dmabuf::is_dmabuf(&format.caps) && !Writable::is_possible(&job.buffer, &job.format) {
             gst::debug!(CAT, imp = self, "a DMABuf must be copied, so src turns to system memory");
-            let plain = caps::in_system_memory(&format.caps);
+            let plain = dmabuf::in_system_memory(&format.caps);
             if !self.src().peer_query_accept_caps(&plain) {
                 return self.or_post(Err(EffectError::SharedDmaBuf));
             }
-            self.agree(kind, &plain)?;
+            self.set_src_caps(kind, &plain)?;
         }
         Ok((kind == SrcCaps::Foreground).then_some(format))
     }

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use rayon::ThreadPool;
 
 use super::buffers::Buffers;
-use super::pairing::{Job, Part};
-use super::{Effect, EffectError, Inputs, Side, Stats};
+use super::job::{Job, Part};
+use super::{Effect, EffectError, EffectInputs, Side, Stats};
 use crate::maths::buffer::OutOfMemory;
 use crate::video::{Format, Placement, Readable, VideoError, Writable};
 
@@ -18,7 +18,7 @@ pub static CORES: Lazy<usize> =
     Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct ProcessOptions {
     pub threads: usize,
     pub premultiplied: bool,
 }
@@ -48,7 +48,7 @@ impl Processor {
         job: &mut Job,
         placements: &[Vec<Placement>],
         foreground: Option<Arc<Format>>,
-        options: Options,
+        options: ProcessOptions,
     ) -> Result<Stats, EffectError> {
         let format = &*job.format.clone();
         let old = self.format.replace(job.format.clone());
@@ -68,40 +68,42 @@ impl Processor {
         let pool = self.pool(options.threads)?;
         let Self { effect, buffers, .. } = self;
         let Job { buffer, parts, .. } = job;
-        let each_part = |work: &mut (dyn FnMut(&Inputs) -> Result<Stats, EffectError> + Send)| {
-            let mut run = |index: usize| {
-                let Part { field, stream_time, time: running_time, .. } = parts[index];
-                let shown = || parts[index].sides.iter().flatten();
-                let names: Vec<_> = shown().map(|(pad, _)| pad.name()).collect();
-                let mut sides = Vec::new();
-                for (((_, shown), name), &placement) in shown().zip(&names).zip(&placements[index])
-                {
-                    let frame = shown.as_ref().map(|(frame, _)| {
-                        Ok((Readable::map(&frame.buffer, &frame.format)?, frame.serial))
-                    });
-                    let age = shown.as_ref().map_or(0, |(_, age)| *age);
-                    sides.push(Side {
-                        name,
-                        placement,
-                        frame: frame.transpose().map_err(on_pad(name))?,
-                        age,
-                    });
-                }
-                let (regions, sides, premultiplied) =
-                    (&regions[..], &sides[..], options.premultiplied);
-                let inputs = Inputs {
-                    format,
-                    field,
-                    stream_time,
-                    running_time,
-                    premultiplied,
-                    regions,
-                    sides,
+        let each_part =
+            |work: &mut (dyn FnMut(&EffectInputs) -> Result<Stats, EffectError> + Send)| {
+                let mut run = |index: usize| {
+                    let Part { field, stream_time, time: running_time, .. } = parts[index];
+                    let shown = || parts[index].sides.iter().flatten();
+                    let names: Vec<_> = shown().map(|(pad, _)| pad.name()).collect();
+                    let mut sides = Vec::new();
+                    for (((_, shown), name), &placement) in
+                        shown().zip(&names).zip(&placements[index])
+                    {
+                        let frame = shown.as_ref().map(|(frame, _)| {
+                            Ok((Readable::map(&frame.buffer, &frame.format)?, frame.serial))
+                        });
+                        let age = shown.as_ref().map_or(0, |(_, age)| *age);
+                        sides.push(Side {
+                            name,
+                            placement,
+                            frame: frame.transpose().map_err(on_pad(name))?,
+                            age,
+                        });
+                    }
+                    let (regions, sides, premultiplied) =
+                        (&regions[..], &sides[..], options.premultiplied);
+                    let inputs = EffectInputs {
+                        format,
+                        field,
+                        stream_time,
+                        running_time,
+                        premultiplied,
+                        regions,
+                        sides,
+                    };
+                    OutOfMemory::catch(|| pool.install(|| work(&inputs)))?
                 };
-                OutOfMemory::catch(|| pool.install(|| work(&inputs)))?
+                (1..parts.len()).try_fold(run(0)?, |_, index| run(index))
             };
-            (1..parts.len()).try_fold(run(0)?, |_, index| run(index))
-        };
 
         let Some(out_format) = foreground else {
             if let Some(stats) = passed {
@@ -109,15 +111,19 @@ impl Processor {
             }
             buffers.unshare(buffer, format)?;
             let mut frame = Writable::map(buffer.make_mut(), format).map_err(on_pad("sink"))?;
-            return each_part(&mut |inputs| effect.process(&mut frame.view(inputs.field), inputs));
+            return each_part(&mut |inputs| effect.process(&mut frame.field(inputs.field), inputs));
         };
         let mut out = buffers.like(buffer, out_format.info.size())?;
         let stats = {
             let mut frame = Writable::map(out.make_mut(), &out_format).map_err(on_pad("src"))?;
-            pool.install(|| parts.iter().for_each(|part| frame.view(part.field).clear()));
+            pool.install(|| parts.iter().for_each(|part| frame.field(part.field).clear()));
             let camera = Readable::map(buffer, format).map_err(on_pad("sink"))?;
-            let mut draw = |inputs: &Inputs| {
-                effect.foreground(&camera.view(inputs.field), &mut frame.view(inputs.field), inputs)
+            let mut draw = |inputs: &EffectInputs| {
+                effect.foreground(
+                    &camera.field(inputs.field),
+                    &mut frame.field(inputs.field),
+                    inputs,
+                )
             };
             passed.map_or_else(|| each_part(&mut draw), Ok)?
         };

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
 
-use super::{CAT, EffectError, lock};
+use super::{CAT, EffectError, lock, parse_numbers};
 use crate::video::{Placement, Quad, QuadError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, glib::Enum)]
@@ -30,9 +30,8 @@ pub struct Settings {
     is_in_use: bool,
 }
 
-fn parse_corners(text: &str) -> Option<[f64; 8]> {
-    let number = |text: &str| text.trim().parse().ok().filter(|at: &f64| at.abs() <= Quad::LIMIT);
-    text.split(',').map(number).collect::<Option<Vec<_>>>()?.try_into().ok()
+fn parse_corners(property: &str, text: &str) -> Result<[f64; 8], EffectError> {
+    parse_numbers(property, text, -Quad::LIMIT..=Quad::LIMIT)
 }
 
 impl Settings {
@@ -43,7 +42,9 @@ impl Settings {
 
     fn set_corners_text(&mut self, text: Option<String>) {
         self.text = text.filter(|text| !matches!(text.trim(), "" | "none"));
-        self.corners = self.text.as_deref().and_then(parse_corners).unwrap_or_default();
+        // A property cannot refuse a value, so `placement` reports bad text at the next frame.
+        let parsed = self.text.as_deref().and_then(|text| parse_corners("corners", text).ok());
+        self.corners = parsed.unwrap_or_default();
     }
 }
 
@@ -66,18 +67,12 @@ impl SidePad {
         lock(&self.imp().settings).is_in_use = true;
         let keeps_aspect_ratio = settings.sizing_policy == SizingPolicy::KeepAspectRatio;
         let placement = Placement { keeps_aspect_ratio, ..settings.placement };
-        let refuse = |cause: &dyn std::fmt::Display| {
-            let text = settings.corners_text().unwrap_or_default();
-            Err(EffectError::Settings(format!("{}::corners=\"{text}\": {cause}", self.name())))
-        };
-        match &settings.text {
-            Some(text) if parse_corners(text).is_none() => {
-                return refuse(&"expected eight numbers, as in 0,0,640,0,640,480,0,480");
-            }
+        let corners = match &settings.text {
+            Some(text) => parse_corners(&format!("{}::corners", self.name()), text)?,
             None if settings.corners == [0.0; 8] => return Ok(placement),
-            _ => {}
-        }
-        match Quad::new(settings.corners) {
+            None => settings.corners,
+        };
+        match Quad::new(corners) {
             Ok(quad) => Ok(Placement { corners: Some(quad), ..placement }),
             // Numbers that move one at a time, or by control sources, pass through such shapes.
             Err(error)
@@ -86,7 +81,10 @@ impl SidePad {
                 gst::warning!(CAT, obj = self, "showing nothing, since {error}");
                 Ok(Placement { alpha: 0.0, ..placement })
             }
-            Err(error) => refuse(&error),
+            Err(error) => {
+                let text = settings.corners_text().unwrap_or_default();
+                Err(EffectError::Settings(format!("{}::corners=\"{text}\": {error}", self.name())))
+            }
         }
     }
 }

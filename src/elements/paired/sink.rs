@@ -7,14 +7,14 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 
 use super::CAT;
+use super::epochs::Landing;
 use super::imp::Paired;
-use super::pairing::Job;
+use super::job::Job;
 use super::qos::Qos;
-use super::seek::Landing;
 use super::state::{Guard, State};
 
 /// Bounds the backlog of a live stream whose timestamps stand still.
-const MOST_WAITING: usize = 256;
+const MAX_BACKLOG: usize = 256;
 
 impl State {
     fn follow_sink(&mut self, pad: &gst::Pad, event: &gst::Event) {
@@ -50,7 +50,7 @@ impl State {
 }
 
 impl Paired {
-    /// Waits until the worker has left, or `has_room` all the same.
+    /// Waits until the worker has finished, or until `has_room` is true.
     fn await_worker(&self, has_room: impl Fn(&State) -> bool) -> Result<Guard<'_>, gst::FlowError> {
         let mut state = self.shared.lock();
         loop {
@@ -67,12 +67,14 @@ impl Paired {
     pub(super) fn chain(&self, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
         let mut job = {
             let main = &mut self.shared.lock().main;
-            Job::new(buffer, main.format.clone().ok_or(gst::FlowError::NotNegotiated)?, main)
+            let format = main.format.clone().ok_or(gst::FlowError::NotNegotiated)?;
+            main.frames += 1;
+            Job::new(buffer, format, &main.position, main.frames - 1)
         };
         // A live source is not held up by the latency that is added here.
         let mut state = self.await_worker(|State { main, .. }| {
             let waited = (job.span.start - main.oldest).max(0);
-            waited < main.latency.held && main.backlog.len() < MOST_WAITING
+            waited < main.latency.held && main.backlog.len() < MAX_BACKLOG
         })?;
         let failure = state.main.failure.take();
         if !state.has_worker {

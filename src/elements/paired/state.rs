@@ -1,20 +1,13 @@
 //! What the threads of the pads share, under one mutex and one condition variable.
 
-use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
+use std::collections::HashSet;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::latency::Latency;
-use super::negotiation::Agreement;
-use super::pairing::Job;
-use super::qos::Qos;
-use super::seek::{Landing, Seeks};
-use super::side::SideInput;
+use super::main_input::MainInput;
+use super::side_input::SideInput;
 use super::side_pad::SidePad;
-use super::time::Position;
-use crate::video::Format;
 
 #[derive(Default)]
 pub struct State {
@@ -30,28 +23,6 @@ pub struct State {
     pub alarm: Option<gst::SingleShotClockId>,
     /// Whether a worker thread has been asked to see to the backlog, and has not yet left.
     pub has_worker: bool,
-}
-
-/// All that is known of `sink` in one run.
-#[derive(Default)]
-pub struct MainInput {
-    pub position: Position,
-    pub format: Option<Arc<Format>>,
-    pub agreement: Option<Agreement>,
-    pub seeks: Seeks,
-    pub landing: Option<Landing>,
-    pub latency: Latency,
-    pub qos: Qos,
-    /// Since the last flush.
-    pub frames: u64,
-    pub flushes: u64,
-    /// Frames that wait for the worker, and the running time of the one that it has.
-    pub backlog: VecDeque<Job>,
-    pub oldest: i64,
-    /// What the worker met with, to tell upstream.
-    pub failure: Option<gst::FlowError>,
-    /// When the first frame stops waiting for expected pads.
-    pub patience: Option<Instant>,
 }
 
 impl State {

@@ -11,7 +11,7 @@ use super::paper;
 use super::settings::{Method, Output, Region, Settings};
 use super::stats::stats;
 use crate::elements::device::Device;
-use crate::elements::paired::{Effect, EffectError, Inputs, Stats, lock};
+use crate::elements::paired::{Effect, EffectError, EffectInputs, Stats, lock};
 use crate::picture::cuts::{Change, THUMBNAIL};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
@@ -44,7 +44,7 @@ impl Restyling {
         Ok(Self { settings, networks, histories: Default::default(), tone })
     }
 
-    fn paint(&mut self, canvas: &mut Canvas, inputs: &Inputs) -> Result<Stats, EffectError> {
+    fn paint(&mut self, canvas: &mut Canvas, inputs: &EffectInputs) -> Result<Stats, EffectError> {
         let settings = lock(&self.settings).clone();
         let (history, camera) = (&mut self.histories[inputs.history()], canvas.camera());
         let (change, overlay) = rayon::join(
@@ -97,7 +97,11 @@ impl Effect for Restyling {
         passes.then(|| Box::new(|| stats(0, Change::None, None)) as Stats)
     }
 
-    fn process(&mut self, frame: &mut FrameMut, inputs: &Inputs) -> Result<Stats, EffectError> {
+    fn process(
+        &mut self,
+        frame: &mut FrameMut,
+        inputs: &EffectInputs,
+    ) -> Result<Stats, EffectError> {
         self.paint(&mut Canvas::InPlace(frame), inputs)
     }
 
@@ -105,7 +109,7 @@ impl Effect for Restyling {
         &mut self,
         camera: &Frame,
         out: &mut FrameMut,
-        inputs: &Inputs,
+        inputs: &EffectInputs,
     ) -> Result<Stats, EffectError> {
         self.paint(&mut Canvas::Foreground { camera, out }, inputs)
     }

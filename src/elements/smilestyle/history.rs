@@ -1,7 +1,7 @@
 //! What smilestyle carries from frame to frame, and when it forgets.
 
 use super::settings::{BuiltIn, Method, Region, Settings};
-use crate::elements::paired::Inputs;
+use crate::elements::paired::EffectInputs;
 use crate::picture::cuts::{Change, CutDetector};
 use crate::picture::regions::Tracks;
 use crate::restyle::coherent::{Matcher, ShotFilter, StyleFilter};
@@ -39,7 +39,7 @@ pub struct Moment {
 }
 
 impl Moment {
-    pub fn of(inputs: &Inputs, settings: &Settings, is_flash: bool) -> Self {
+    pub fn of(inputs: &EffectInputs, settings: &Settings, is_flash: bool) -> Self {
         let time = (inputs.stream_time.nseconds() as f64 + settings.time_offset as f64) / 1e9;
         // Counted in thirds of a frame, so that a container's rounding changes nothing.
         let rate = inputs.format.info.fps();
@@ -78,7 +78,7 @@ impl History {
         }
     }
 
-    pub fn update_style(&mut self, inputs: &Inputs) {
+    pub fn update_style(&mut self, inputs: &EffectInputs) {
         let Some((frame, serial)) = inputs.side("style").and_then(|side| side.frame.as_ref())
         else {
             return (self.style, self.style_frame) = (None, None);

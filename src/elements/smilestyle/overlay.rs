@@ -2,7 +2,7 @@
 
 use super::canvas::Piece;
 use super::settings::{Output, Region, Settings};
-use crate::elements::paired::Inputs;
+use crate::elements::paired::EffectInputs;
 use crate::picture::regions::disjoint;
 use crate::picture::{Cutout, Plane, Rect};
 use crate::restyle::matte::{Differences, Tolerance, feathered_boxes, outside};
@@ -41,7 +41,7 @@ enum Source<'a> {
 
 impl<'a> Overlay<'a> {
     /// Returns `None` when a linked input has no frame for now.
-    pub fn locate(frame: &Frame, inputs: &'a Inputs, settings: &Settings) -> Option<Self> {
+    pub fn locate(frame: &Frame, inputs: &'a EffectInputs, settings: &Settings) -> Option<Self> {
         let needs_matte = settings.region != Region::Frame || settings.output == Output::Matte;
         let placed = |name| inputs.side(name).map(|_| inputs.placed(name));
         let (source, parts) = match (placed("render"), placed("mask")) {
@@ -161,7 +161,7 @@ fn keyed<'a>(
     mask: PlacedFrame<'a>,
     premultiplied: bool,
 ) -> (Source<'a>, Vec<Rect>) {
-    let mask = render.absorb(mask).map(Box::new);
+    let mask = render.take_as_key(mask).map(Box::new);
     let mut parts = render.coverage().parts;
     if let Some(mask) = &mask {
         parts = intersections(&parts, &mask.coverage().parts);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::elements::paired::EffectError;
+use crate::elements::paired::{EffectError, parse_numbers};
 use crate::picture::Rect;
 use crate::restyle::coherent::{self, Amounts, LightWrap, Trim};
 use crate::restyle::{Feedback, Scope};
@@ -173,8 +173,8 @@ impl Settings {
 
     pub fn trim(&self) -> Result<Trim, EffectError> {
         Ok(Trim {
-            gain: numbers("gain", self.gain.as_deref().unwrap_or(DEFAULT_GAIN), 0.0..=16.0)?,
-            lift: numbers("lift", self.lift.as_deref().unwrap_or(DEFAULT_LIFT), -1.0..=1.0)?,
+            gain: parse_numbers("gain", self.gain.as_deref().unwrap_or(DEFAULT_GAIN), 0.0..=16.0)?,
+            lift: parse_numbers("lift", self.lift.as_deref().unwrap_or(DEFAULT_LIFT), -1.0..=1.0)?,
         })
     }
 
@@ -189,20 +189,4 @@ impl Settings {
             Region::FrameFromMatte => Scope::FrameFromMatte,
         }
     }
-}
-
-/// A value for red, green and blue.
-fn numbers(
-    name: &str,
-    text: &str,
-    range: std::ops::RangeInclusive<f32>,
-) -> Result<[f32; 3], EffectError> {
-    let number = |part: &str| part.trim().parse().ok().filter(|number| range.contains(number));
-    let numbers: Option<Vec<f32>> = text.split(',').map(number).collect();
-    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
-        let (low, high) = range.into_inner();
-        EffectError::Settings(format!(
-            "{name} is \"{text}\", expected three numbers from {low} to {high}, with commas between"
-        ))
-    })
 }

@@ -4,7 +4,7 @@ use gst_video::{
     VideoConverter, VideoConverterConfig, VideoDitherMethod, VideoFrameRef, VideoInfo,
 };
 
-use super::{Format, Image, Rig, init};
+use super::{Format, Image, init};
 
 /// At 25 frames a second.
 pub const FRAME: gst::ClockTime = gst::ClockTime::from_mseconds(40);
@@ -64,18 +64,6 @@ impl Clip {
 
     pub fn new(images: &[Image]) -> Self {
         Self::in_format(images, Format::Rgba)
-    }
-
-    /// Encoded at this constant quality, with a keyframe every twelve frames, and decoded again.
-    pub fn through_h264(images: &[Image], quality: u32) -> Self {
-        let rig = Rig::launch(&format!(
-            "appsrc name=in format=time max-bytes=0 \
-             ! x264enc pass=qual quantizer={quality} bitrate=100000 key-int-max=12 threads=1 ! avdec_h264"
-        ));
-        rig.start();
-        rig.push("in", &Self::in_format(images, Format::I420));
-        rig.end("in");
-        rig.finish().unwrap()
     }
 
     pub fn still(image: &Image) -> Self {

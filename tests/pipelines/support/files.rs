@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Clip, Rig};
+use super::{Clip, Image, Rig, in_project};
 
 pub struct Folder(tempfile::TempDir);
 
@@ -46,6 +46,21 @@ impl Folder {
         let rig = Rig::launch("filesrc name=file ! decodebin ! video/x-raw");
         rig.set("file", "location", self.path(name));
         rig.finish().unwrap()
+    }
+}
+
+impl Image {
+    pub fn photo(name: &str, size: (usize, usize)) -> Self {
+        Self::open(&in_project(&format!("samples/{name}.jpg")), size)
+    }
+
+    pub fn open(path: &Path, (width, height): (usize, usize)) -> Self {
+        let rig = Rig::launch(&format!(
+            "filesrc name=file ! decodebin ! videoconvert ! videoscale add-borders=false \
+             ! video/x-raw,format=RGBA,width={width},height={height}"
+        ));
+        rig.set("file", "location", path);
+        rig.finish().unwrap().image(0)
     }
 }
 

@@ -2,8 +2,6 @@
 
 use rand::prelude::*;
 
-use super::{Rig, in_project};
-
 #[derive(Clone, PartialEq)]
 pub struct Image {
     pub width: usize,
@@ -25,19 +23,6 @@ impl Image {
 
     pub fn flat(size: (usize, usize), colour: [f32; 3]) -> Self {
         Self::from_fn(size, |_, _| colour)
-    }
-
-    pub fn photo(name: &str, size: (usize, usize)) -> Self {
-        Self::open(&in_project(&format!("samples/{name}.jpg")), size)
-    }
-
-    pub fn open(path: &std::path::Path, (width, height): (usize, usize)) -> Self {
-        let rig = Rig::launch(&format!(
-            "filesrc name=file ! decodebin ! videoconvert ! videoscale add-borders=false \
-             ! video/x-raw,format=RGBA,width={width},height={height}"
-        ));
-        rig.set("file", "location", path);
-        rig.finish().unwrap().image(0)
     }
 
     pub fn size(&self) -> (usize, usize) {

@@ -1,5 +1,6 @@
 //! Pictures to send, and pipelines to send them through.
 
+mod camera;
 mod clip;
 mod files;
 mod image;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 pub use gst::prelude::*;
 pub use gst_video::VideoFormat as Format;
 
+pub use self::camera::{exposed, filmed, with_grain};
 pub use self::clip::{Clip, FRAME, info};
 pub use self::files::{Folder, run};
 pub use self::image::Image;
@@ -81,16 +83,6 @@ pub fn figure(stats: &[gst::Structure], name: &str) -> f32 {
 /// The largest difference between two colours, in 8-bit steps.
 pub fn gap(a: [f32; 3], b: [f32; 3]) -> f32 {
     (0..3).map(|c| 255.0 * (a[c] - b[c]).abs()).fold(0.0, f32::max)
-}
-
-/// What a dim, warm, soft camera makes of a picture, before grain.
-pub fn exposed(world: &Image) -> Image {
-    world.blurred(1.3).map(|[r, g, b]| [0.8 * r + 0.03, 0.72 * g + 0.03, 0.65 * b + 0.03])
-}
-
-/// Frames of a picture, each with its own grain.
-pub fn filmed(exposed: &Image, count: u64) -> Vec<Image> {
-    (0..count).map(|frame| exposed.noisy(0.012, frame)).collect()
 }
 
 /// The standard deviation from frame to frame, in 8-bit steps.

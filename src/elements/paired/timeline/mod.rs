@@ -24,7 +24,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// That of a frame that is kept when running time starts again.
+    /// The span of a frame that is kept when running time starts again.
     const ALWAYS: Self = Self { start: i64::MIN / 2, end: None };
 
     fn tolerance(self) -> i64 {
@@ -51,7 +51,7 @@ pub struct Request {
     pub ended: bool,
     /// The element runs against the clock.
     pub live: bool,
-    /// So does the side input's own source, whose missing frames are lost ones.
+    /// The side input's source is live too, so a missing frame is a lost one.
     pub live_source: bool,
     /// There is no more time to wait.
     pub overdue: bool,
@@ -192,8 +192,8 @@ impl<F: Clone> Timeline<F> {
         self.reset(|_| false);
     }
 
-    /// Call when running time starts again but the source goes on. What it has sent for the new
-    /// running time alone stays, and so does a frame that lasts until the next.
+    /// Call when running time starts again but the source goes on. Nothing is dropped if no frame
+    /// has been asked for yet. Otherwise only a frame with no duration is kept.
     pub fn restart(&mut self) {
         if self.horizon.is_some() {
             self.reset(|entry| entry.span.end.is_none());

@@ -20,11 +20,11 @@ struct Curve {
     slopes: [f32; 2],
 }
 
-/// For each channel.
-pub struct Bounds([[Curve; 2]; 3]);
+/// The floor and the ceiling of each channel.
+pub struct ReachCurves([[Curve; 2]; 3]);
 
 impl Curve {
-    /// Returns it with its largest error.
+    /// The least-squares fit to `exact`, and its largest error.
     fn fit(exact: impl Fn(&mut [f32]), joint: f32) -> (Self, f32) {
         let sampled = |places: &[f32]| {
             let mut values = places.to_vec();
@@ -79,11 +79,11 @@ impl Curve {
     }
 }
 
-impl Bounds {
-    /// Returns `None` if they would be further than `tolerance` from the truth.
+impl ReachCurves {
+    /// Returns `None` if no polynomials come within `tolerance` of the exact curves.
     pub fn new(display: &Display, tolerance: f32) -> Option<Self> {
         let fit = |channel: usize, lit: bool| {
-            let exact = |codes: &mut [f32]| display.to_bound(channel, f32::from(lit), codes);
+            let exact = |codes: &mut [f32]| display.seen_under(channel, f32::from(lit), codes);
             // The joint belongs where the dimmed scene leaves the straight toe of its curve.
             let joints = (0..24).map(|step| 0.06 * 1.1_f32.powi(step));
             // A ceiling is usually smooth enough to do without one.

@@ -4,10 +4,9 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 
 use super::imp::Paired;
-use super::pairing::Job;
-use super::processor::Options;
+use super::job::{Job, is_gap};
+use super::processor::ProcessOptions;
 use super::qos::Verdict;
-use super::side::is_gap;
 use super::{CAT, EffectError, Stats};
 
 impl Job {
@@ -61,7 +60,8 @@ impl Paired {
             placements.push(self.or_post(placed.collect::<Result<Vec<_>, EffectError>>())?);
         }
         let foreground = self.prepare_src(job)?;
-        let options = Options { threads: self.threads(), premultiplied: element.premultiplied() };
+        let options =
+            ProcessOptions { threads: self.threads(), premultiplied: element.premultiplied() };
         self.with_processor(|processor| processor.process(job, &placements, foreground, options))
     }
 

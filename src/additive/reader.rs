@@ -5,25 +5,29 @@ use rayon::prelude::*;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Plane, Rect};
 
-/// Rows that stand for a frame in its mean.
+/// The number of rows that a frame's mean is measured on.
 const ROWS: usize = 128;
 
-/// A picture as it lies on the frame.
-pub trait Source: Sync {
+/// Reads any part of a picture, in the coordinates of the frame.
+pub trait PictureReader: Sync {
     fn read(&self, area: Rect) -> Cutout;
 
     fn read_alpha(&self, area: Rect) -> Option<Plane> {
         self.read(area).alpha
     }
 
-    /// For a scene that has lost the detail that cannot be cancelled: one pixel with that detail.
+    /// For a scene that was blurred to allow for misalignment: one pixel of the sharp original.
     fn with_detail(&self, _x: usize, _y: usize) -> Option<[f32; 3]> {
         None
     }
 }
 
-/// The mean of each channel as light, unless nothing shows in `frame`.
-pub fn mean_light(source: &dyn Source, frame: Rect, transfer: Transfer) -> Option<[f32; 3]> {
+/// The mean of each channel as light, unless nothing shows in `frame_bounds`.
+pub fn mean_light(
+    source: &dyn PictureReader,
+    frame_bounds: Rect,
+    transfer: Transfer,
+) -> Option<[f32; 3]> {
     let sums_of = |row: Rect| {
         let row = source.read(row);
         let (alpha, mut colour) = (row.matte(), row.colour);
@@ -33,7 +37,7 @@ pub fn mean_light(source: &dyn Source, frame: Rect, transfer: Transfer) -> Optio
         });
         (sums, alpha.sum())
     };
-    let rows: Vec<_> = spread_rows(frame, ROWS).collect();
+    let rows: Vec<_> = spread_rows(frame_bounds, ROWS).collect();
     let rows: Vec<_> = rows.into_par_iter().with_min_len(16).map(sums_of).collect();
     let weight: f32 = rows.iter().map(|(_, weight)| weight).sum();
     let mean = |channel: usize| rows.iter().map(|(sums, _)| sums[channel]).sum::<f32>() / weight;

@@ -1,6 +1,7 @@
-//! gst-launch, in a process that may have only so much memory.
+//! The memory and the threads that the elements use, each measured in a process of its own.
 
-use std::process::Output;
+use std::io::Read;
+use std::process::{Output, Stdio};
 
 use crate::support::*;
 
@@ -53,4 +54,24 @@ fn memory_is_flat_in_a_process_that_runs_nothing_else() {
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
     command.args(["--nocapture", "--test-threads=1", "stress::a_4k_stream", "stress::each_start"]);
     assert_eq!(run(command.env("ARSYNTH_ALONE", "1")).matches("peak memory").count(), 2);
+}
+
+#[test]
+fn sixteen_elements_in_one_process_share_one_thread_pool() {
+    let pair = |n| format!("! smilestyle name=s{n} ! nonnegsynth ");
+    let style = |n| format!(" videotestsrc num-buffers=1 pattern=blue ! s{n}.style");
+    let (elements, styles): (String, String) = (0..8).map(|n| (pair(n), style(n))).unzip();
+    let pipeline = format!("-q videotestsrc {elements}! fdsink{styles}");
+    let folder = Folder::new();
+    let mut command = folder.command("gst-launch-1.0");
+    let mut child = command.args(pipeline.split(' ')).stdout(Stdio::piped()).spawn().unwrap();
+
+    // Once a frame is out, every element has worked on it. The full pipe then holds the process.
+    let first_bytes = child.stdout.as_mut().unwrap().read_exact(&mut [0; 4096]);
+    let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
+    let names = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("comm")));
+    let pools = names.filter(|name| name == "arsynth-0\n").count();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    first_bytes.unwrap();
+    assert_eq!(pools, 1);
 }
