@@ -1,15 +1,19 @@
 //! Cache-aligned floats that are recycled, so that a steady stream asks the system for no memory.
 
+use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 /// Floats in one cache line.
 pub const LINE: usize = 16;
-/// Smaller buffers than this many lines are left to the allocator.
-const SMALLEST_KEPT: usize = 256;
+/// Buffers of up to this many lines are small. Each thread keeps some of each size for itself.
+const LARGEST_SMALL: usize = 256;
+const SMALL_SIZES: usize = LARGEST_SMALL.ilog2() as usize + 1;
+const MOST_SMALL_SPARES: usize = 64;
 /// A spare that has waited this long belongs to a size that the stream has left behind.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// Bytes that a large buffer must leave free. Small allocations abort the process when they fail.
@@ -41,7 +45,20 @@ struct Line([f32; LINE]);
 #[repr(align(64))]
 pub struct Aligned<const N: usize>(pub [f32; N]);
 
-static SPARES: Mutex<Vec<(Instant, Vec<Line>)>> = Mutex::new(Vec::new());
+struct Spare {
+    lines: Vec<Line>,
+    since: Instant,
+    /// The thread that had it last, in whose cache it may still be.
+    thread: ThreadId,
+}
+
+static SPARES: Mutex<Vec<Spare>> = Mutex::new(Vec::new());
+
+thread_local! {
+    /// By the logarithm of their size, which is a power of two.
+    static SMALL_SPARES: RefCell<[Vec<Vec<Line>>; SMALL_SIZES]> = RefCell::default();
+    static THREAD: ThreadId = std::thread::current().id();
+}
 
 #[derive(Default)]
 pub struct Buffer {
@@ -57,17 +74,15 @@ impl Buffer {
     }
 
     pub fn try_scratch(len: usize) -> Result<Self, OutOfMemory> {
-        let mut count = len.div_ceil(LINE);
-        let mut recycled = None;
-        if count >= SMALLEST_KEPT {
+        let wanted = len.div_ceil(LINE);
+        let (count, recycled) = if wanted <= LARGEST_SMALL {
+            let count = wanted.next_power_of_two();
+            (count, with_small_spares(count, Vec::pop).flatten())
+        } else {
             // Sixteen sizes to the octave, so that a matte that breathes still finds a spare.
-            count = count.next_multiple_of(count.next_power_of_two() / 32);
-            let mut spares = SPARES.lock();
-            match spares.iter().rposition(|(_, lines)| lines.len() == count) {
-                Some(index) => recycled = Some(spares.remove(index).1),
-                None => spares.retain(|(since, _)| since.elapsed() < PATIENCE),
-            }
-        }
+            let count = wanted.next_multiple_of(wanted.next_power_of_two() / 32);
+            (count, take_spare(count))
+        };
         let lines = recycled.or_else(|| allocate(count)).or_else(|| {
             Self::release_spares();
             allocate(count)
@@ -97,10 +112,26 @@ impl Buffer {
     }
 }
 
+/// Returns `None` on a thread that is ending.
+fn with_small_spares<T>(count: usize, work: impl FnOnce(&mut Vec<Vec<Line>>) -> T) -> Option<T> {
+    SMALL_SPARES.try_with(|spares| work(&mut spares.borrow_mut()[count.ilog2() as usize])).ok()
+}
+
+fn take_spare(count: usize) -> Option<Vec<Line>> {
+    let (thread, mut spares) = (THREAD.with(|id| *id), SPARES.lock());
+    let fits = |spare: &Spare| spare.lines.len() == count;
+    let own = spares.iter().rposition(|spare| fits(spare) && spare.thread == thread);
+    let index = own.or_else(|| spares.iter().rposition(fits));
+    if index.is_none() {
+        spares.retain(|spare| spare.since.elapsed() < PATIENCE);
+    }
+    Some(spares.remove(index?).lines)
+}
+
 fn allocate(count: usize) -> Option<Vec<Line>> {
     let (mut lines, mut headroom) = (Vec::new(), Vec::<u8>::new());
     lines.try_reserve_exact(count).ok()?;
-    if count >= SMALLEST_KEPT {
+    if count > LARGEST_SMALL {
         // It is never touched, so it costs no pages.
         headroom.try_reserve_exact(HEADROOM).ok()?;
         std::hint::black_box(&mut headroom);
@@ -111,9 +142,19 @@ fn allocate(count: usize) -> Option<Vec<Line>> {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.lines.len() >= SMALLEST_KEPT {
-            let spare = (Instant::now(), std::mem::take(&mut self.lines));
-            SPARES.lock().push(spare);
+        let lines = std::mem::take(&mut self.lines);
+        match lines.len() {
+            0 => {}
+            count @ ..=LARGEST_SMALL => {
+                with_small_spares(count, |spares| {
+                    spares.truncate(MOST_SMALL_SPARES - 1);
+                    spares.push(lines);
+                });
+            }
+            _ => {
+                let spare = Spare { lines, since: Instant::now(), thread: THREAD.with(|id| *id) };
+                SPARES.lock().push(spare);
+            }
         }
     }
 }

@@ -94,6 +94,23 @@ pub fn store_some<S: Simd>(vector: Floats<S>, values: &mut [f32], at: usize) {
     rest.copy_from_slice(&padded[..rest.len()]);
 }
 
+/// Runs `$body` at every `$step` up to `$len`. The last, partial step has a copy of its own, so
+/// that padding does not slow the loop.
+macro_rules! in_steps {
+    ($len:expr, $step:expr, |$at:ident, $load:ident, $store:ident| $body:block) => {
+        let whole = $len - $len % $step;
+        for $at in (0..whole).step_by($step) {
+            let ($load, $store) = (load::<S>, store::<S>);
+            $body
+        }
+        if whole < $len {
+            let ($at, $load, $store) = (whole, load_some::<S>, store_some::<S>);
+            $body
+        }
+    };
+}
+pub(crate) use in_steps;
+
 /// Replaces each value by a function of it.
 #[inline(always)]
 pub fn map_all<S: Simd>(simd: S, values: &mut [f32], map: impl Fn(Floats<S>) -> Floats<S>) {

@@ -1,7 +1,8 @@
 //! A picture with an alpha.
 
+use super::filter::Kernel;
 use super::{Picture, Plane, Rect};
-use crate::maths::at_least;
+use crate::maths::{at_least, at_most};
 
 /// Colour that is not multiplied by its alpha.
 #[derive(Clone, PartialEq)]
@@ -21,6 +22,11 @@ impl Cutout {
             colour: self.colour.crop(area),
             alpha: self.alpha.as_ref().map(|alpha| alpha.crop(area)),
         }
+    }
+
+    /// Like [`Self::crop`], with no copy if `area` is all of it.
+    pub fn into_crop(self, area: Rect) -> Self {
+        if area == self.colour.bounds() { self } else { self.crop(area) }
     }
 
     /// The alpha as a plane, even if it is 1 everywhere.
@@ -53,24 +59,26 @@ impl Cutout {
         }
     }
 
-    /// The colour through a linear `filter` that sees only what the alpha covers, so that the
+    /// A `part` of the colour, through a `kernel` that sees only what the alpha covers, so that the
     /// edge takes nothing from beyond it (normalised convolution).
-    pub fn filtered(&self, filter: impl Fn(&Plane) -> Plane) -> Picture {
+    pub fn filtered(&self, kernel: &Kernel, part: Rect) -> Picture {
         // Below this alpha, a colour that was stored premultiplied has lost too many bits to count.
         const FAINT: f32 = 1.0 / 16.0;
         let Some(alpha) = self.alpha.as_ref().filter(|alpha| alpha.range().0 < FAINT) else {
-            return Picture::from_planes(|channel| filter(&self.colour.planes[channel]));
+            return Picture::from_planes(|channel| {
+                kernel.apply(&self.colour.planes[channel], part)
+            });
         };
-        let mut known = alpha.clone();
-        known.combine([], |alpha, []| (alpha / FAINT).min(1.0));
-        let coverage = filter(&known);
+        let [mut known, mut weighted] =
+            [(); 2].map(|()| Plane::scratch(alpha.width(), alpha.height()));
+        known.combine([alpha], |_, [alpha]| at_most(alpha / FAINT, 1.0));
+        let coverage = kernel.apply(&known, part);
         Picture::from_planes(|channel| {
             let colour = &self.colour.planes[channel];
-            let mut weighted = known.clone();
-            weighted.combine([colour], |known, [value]| known * value);
-            let mut result = filter(&weighted);
+            weighted.combine([&known, colour], |_, [known, value]| known * value);
+            let mut result = kernel.apply(&weighted, part);
             // A filter with negative weights can cover next to nothing at the edge.
-            result.combine([colour, &coverage], |sum, [value, coverage]| {
+            result.combine([&colour.crop(part), &coverage], |sum, [value, coverage]| {
                 value + (sum - value * coverage) / at_least(coverage, 0.2)
             });
             result

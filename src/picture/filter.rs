@@ -1,12 +1,16 @@
 //! Linear filters on planes. Edges are mirrored.
 
+use super::Rect;
 use super::plane::{Plane, for_each_run};
-use crate::maths::buffer::Buffer;
+use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::reflect;
 use crate::maths::simd::*;
 
-/// Rows that are padded at a time, and stay in the cache.
-const BAND: usize = 40;
+/// Rows that are filtered at a time, and stay in the cache.
+const BAND: usize = 48;
+/// What a low-rank kernel may leave out, as a sum of absolute weights. The errors have both signs,
+/// so even a step from black to white changes by far less.
+const TOLERANCE: f32 = 0.03;
 
 /// Weights that sum to 1, out to three standard deviations.
 pub fn gaussian(sigma: f32) -> Vec<f32> {
@@ -18,29 +22,47 @@ pub fn gaussian(sigma: f32) -> Vec<f32> {
 
 /// Writes the weighted sum of some rows, each at least as long as `out`.
 pub fn weighted_sum(terms: &[(&[f32], f32)], out: &mut [f32]) {
-    dispatch!(level(), simd => sum_rows(simd, terms, out));
+    weighted_sums(terms, 0, out, out.len().max(1));
+}
+
+/// The same for each row of `out`, which has this `width`. The terms move on by `stride` a row.
+fn weighted_sums(terms: &[(&[f32], f32)], stride: usize, out: &mut [f32], width: usize) {
+    dispatch!(level(), simd => for (y, out) in out.chunks_mut(width).enumerate() {
+        sum_row(simd, terms, y * stride, out);
+    });
 }
 
 #[inline(always)]
-fn sum_rows<S: Simd>(simd: S, terms: &[(&[f32], f32)], out: &mut [f32]) {
-    const VECTORS: usize = 4;
-    let block = VECTORS * lanes::<S>();
-    if out.len() < block {
-        for at in (0..out.len()).step_by(lanes::<S>()) {
-            let mut sum = splat(simd, 0.0);
-            for &(row, weight) in terms {
-                sum = load_some(simd, row, at).mul_add(weight, sum);
+fn sum_row<S: Simd>(simd: S, terms: &[(&[f32], f32)], start: usize, out: &mut [f32]) {
+    match out.len() / lanes::<S>() {
+        4.. => sum_blocks::<S, 4>(simd, terms, start, out),
+        2.. => sum_blocks::<S, 2>(simd, terms, start, out),
+        _ => {
+            for at in (0..out.len()).step_by(lanes::<S>()) {
+                let mut sum = splat(simd, 0.0);
+                for &(row, weight) in terms {
+                    sum = load_some(simd, row, start + at).mul_add(weight, sum);
+                }
+                store_some::<S>(sum, out, at);
             }
-            store_some::<S>(sum, out, at);
         }
-        return;
     }
+}
+
+#[inline(always)]
+fn sum_blocks<S: Simd, const VECTORS: usize>(
+    simd: S,
+    terms: &[(&[f32], f32)],
+    start: usize,
+    out: &mut [f32],
+) {
+    let block = VECTORS * lanes::<S>();
     for at in (0..out.len()).step_by(block) {
         // The last block overlaps the one before.
         let at = at.min(out.len() - block);
         let mut sums = [splat(simd, 0.0); VECTORS];
         for &(row, weight) in terms {
-            let row = &row[at..at + block];
+            let row = &row[start + at..][..block];
             for (index, sum) in sums.iter_mut().enumerate() {
                 *sum = load(simd, row, index * lanes::<S>()).mul_add(weight, *sum);
             }
@@ -51,29 +73,134 @@ fn sum_rows<S: Simd>(simd: S, terms: &[(&[f32], f32)], out: &mut [f32]) {
     }
 }
 
-/// Fills the first and last `margin` samples of a row by mirroring those between.
-fn mirror_margins(row: &mut [f32], margin: usize) {
-    let len = row.len() - 2 * margin;
-    for at in (0..margin).chain(margin + len..row.len()) {
-        row[at] = row[margin + reflect(at as isize - margin as isize, len)];
+/// The weights along one axis that are not zero, each after its place.
+type Taps = Vec<(usize, f32)>;
+
+fn taps(weights: &[f32]) -> Taps {
+    weights.iter().copied().enumerate().filter(|(_, weight)| *weight != 0.0).collect()
+}
+
+/// A square kernel of odd side, as a sum of separable terms.
+pub struct Kernel {
+    radius: usize,
+    /// Each term's taps down the columns, and along the rows.
+    terms: Vec<(Taps, Taps)>,
+}
+
+impl Kernel {
+    /// The same odd number of weights down the columns and along the rows.
+    pub fn separable(weights: &[f32]) -> Self {
+        Self { radius: weights.len() / 2, terms: vec![(taps(weights), taps(weights))] }
     }
+
+    /// A term for each row. Zeros cost nothing.
+    pub fn exact(weights: &Plane) -> Self {
+        let term = |y: usize| (vec![(y, 1.0)], taps(weights.row(y)));
+        Self { radius: weights.width() / 2, terms: (0..weights.height()).map(term).collect() }
+    }
+
+    /// For `weights` that sum to 1: a few terms that come within [`TOLERANCE`], as they do for
+    /// any round blur, or else the exact kernel if that is less work.
+    pub fn low_rank(weights: &Plane) -> Self {
+        let side = weights.width();
+        let (mut rest, mut terms, mut total) = (weights.to_vec(), Vec::new(), 0.0);
+        for _ in 0..taps(weights).len() / (2 * side + 4) {
+            let [down, across] = take_largest_term(&mut rest, side);
+            total += down.iter().sum::<f32>() * across.iter().sum::<f32>();
+            terms.push((taps(&down), taps(&across)));
+            if rest.iter().map(|weight| weight.abs()).sum::<f32>() < TOLERANCE {
+                let across = terms.iter_mut().flat_map(|(_, across)| across);
+                across.for_each(|(_, weight)| *weight /= total);
+                return Self { radius: side / 2, terms };
+            }
+        }
+        Self::exact(weights)
+    }
+
+    pub fn radius(&self) -> usize {
+        self.radius
+    }
+
+    /// The filtered `plane`, over a `part` of it.
+    pub fn apply(&self, plane: &Plane, part: Rect) -> Plane {
+        let (mut result, radius) = (Plane::scratch(part.width, part.height), self.radius);
+        for_each_run(&mut result, BAND * part.width.max(1), &|index, out| {
+            let band = Rect { y: part.y + index * BAND, height: out.len() / part.width, ..part };
+            let read = band.grown(radius, 1, plane.bounds());
+            if (read.width, read.height) == (band.width + 2 * radius, band.height + 2 * radius) {
+                self.apply_within(plane, read, out);
+            } else {
+                let read = Rect::sized(band.width + 2 * radius, band.height + 2 * radius);
+                self.apply_within(&mirrored(plane, band, radius), read, out);
+            }
+        });
+        result
+    }
+
+    /// Writes the samples whose taps all lie in the part of `plane` that is `read`.
+    fn apply_within(&self, plane: &Plane, read: Rect, out: &mut [f32]) {
+        let (stride, source) = (plane.width(), &plane[read.y * plane.width()..]);
+        let len = (read.height - 2 * self.radius - 1) * stride + read.right();
+        // Down the columns, all rows are one long run.
+        let filter_columns = |down: &Taps| {
+            let terms = down.iter().map(|&(y, weight)| (&source[y * stride..], weight));
+            let mut filtered = Buffer::scratch(len);
+            weighted_sum(&terms.collect::<Vec<_>>(), &mut filtered);
+            filtered
+        };
+        let columns: Vec<_> = (self.terms.iter())
+            .map(|(down, _)| (down.len() != 1).then(|| filter_columns(down)))
+            .collect();
+        let mut terms = Vec::new();
+        for ((down, across), columns) in self.terms.iter().zip(&columns) {
+            let (rows, gain) = match columns {
+                Some(filtered) => (&filtered[..], 1.0),
+                None => (&source[down[0].0 * stride..], down[0].1),
+            };
+            terms.extend(across.iter().map(|&(x, weight)| (&rows[read.x + x..], gain * weight)));
+        }
+        weighted_sums(&terms, stride, out, read.width - 2 * self.radius);
+    }
+}
+
+/// Subtracts the nearest product of a column and a row from a square, by power iteration.
+fn take_largest_term(square: &mut [f32], side: usize) -> [Vec<f32>; 2] {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let strongest = square.chunks(side).max_by(|a, b| dot(a, a).total_cmp(&dot(b, b)));
+    let (mut down, mut across) = (Vec::new(), strongest.unwrap_or_default().to_vec());
+    for _ in 0..4 {
+        down = square.chunks(side).map(|row| dot(row, &across)).collect();
+        let length = dot(&down, &down).sqrt().max(1e-20);
+        down.iter_mut().for_each(|weight| *weight /= length);
+        weighted_sum(&square.chunks(side).zip(down.clone()).collect::<Vec<_>>(), &mut across);
+    }
+    for (row, down) in square.chunks_mut(side).zip(&down) {
+        row.iter_mut().zip(&across).for_each(|(weight, across)| *weight -= down * across);
+    }
+    [down, across]
+}
+
+/// A `part` of `plane` with a `margin` around it, in rows of whole cache lines.
+fn mirrored(plane: &Plane, part: Rect, margin: usize) -> Plane {
+    let place = |at: usize, len: usize| reflect(at as isize - margin as isize, len);
+    let (width, columns) =
+        (part.width + 2 * margin, part.grown(margin, 1, plane.bounds()).columns());
+    let inside = columns.start + margin - part.x..columns.end + margin - part.x;
+    let outside = (0..inside.start).chain(inside.end..width);
+    let outside: Vec<_> = outside.map(|x| (x, place(part.x + x, plane.width()))).collect();
+    let mut padded = Plane::scratch(width.next_multiple_of(LINE), part.height + 2 * margin);
+    for y in 0..padded.height() {
+        let (row, source) = (padded.row_mut(y), plane.row(place(part.y + y, plane.height())));
+        row[inside.clone()].copy_from_slice(&source[columns.clone()]);
+        outside.iter().for_each(|&(x, from)| row[x] = source[from]);
+    }
+    padded
 }
 
 impl Plane {
     /// Filters down the columns and along the rows with the same odd number of weights.
     pub fn filtered(&self, weights: &[f32]) -> Self {
-        let (radius, width) = (weights.len() / 2, self.width());
-        Self::from_rows(width, self.height(), |y, out| {
-            let row =
-                |tap: usize| self.row(reflect((y + tap) as isize - radius as isize, self.height()));
-            let mut terms: Vec<_> =
-                weights.iter().enumerate().map(|(tap, &weight)| (row(tap), weight)).collect();
-            let mut line = Buffer::scratch(width + 2 * radius);
-            weighted_sum(&terms, &mut line[radius..radius + width]);
-            mirror_margins(&mut line, radius);
-            terms.iter_mut().enumerate().for_each(|(tap, term)| term.0 = &line[tap..]);
-            weighted_sum(&terms, out);
-        })
+        Kernel::separable(weights).apply(self, self.bounds())
     }
 
     pub fn blurred(&self, sigma: f32) -> Self {
@@ -102,29 +229,14 @@ impl Plane {
         })
     }
 
+    /// The sum of the second differences across and down.
+    pub fn laplacian(&self) -> Self {
+        self.convolved(&Self::from_fn(3, 3, |x, y| [-4.0, 1.0, 0.0][x.abs_diff(1) + y.abs_diff(1)]))
+    }
+
     /// Filters with a square kernel of odd side. Its zeros cost nothing.
     pub fn convolved(&self, kernel: &Self) -> Self {
-        let (side, radius, width) = (kernel.width(), kernel.width() / 2, self.width());
-        let stride = width + 2 * radius;
-        let taps = kernel.iter().enumerate().filter(|(_, weight)| **weight != 0.0);
-        let taps: Vec<_> =
-            taps.map(|(index, &weight)| (index / side * stride + index % side, weight)).collect();
-        let mut result = Self::scratch(width, self.height());
-        for_each_run(&mut result, BAND * width, &|band, out| {
-            let mut padded = Buffer::scratch((out.len() / width + 2 * radius) * stride);
-            for (y, row) in (band * BAND..).zip(padded.chunks_mut(stride)) {
-                let source = self.row(reflect(y as isize - radius as isize, self.height()));
-                row[radius..radius + width].copy_from_slice(source);
-                mirror_margins(row, radius);
-            }
-            let mut terms = Vec::with_capacity(taps.len());
-            for (y, out) in out.chunks_mut(width).enumerate() {
-                terms.clear();
-                terms.extend(taps.iter().map(|&(at, weight)| (&padded[y * stride + at..], weight)));
-                weighted_sum(&terms, out);
-            }
-        });
-        result
+        Kernel::exact(kernel).apply(self, self.bounds())
     }
 }
 
@@ -147,8 +259,31 @@ mod tests {
             let wanted = Plane::from_fn(width, height, |x, y| {
                 (0..49).map(|n| kernel[n] * at(x + n % 7, y + n / 7)).sum()
             });
-            for got in [plane.filtered(&weights), plane.convolved(&kernel)] {
+            let low_rank = Kernel::low_rank(&kernel).apply(&plane, plane.bounds());
+            for got in [plane.filtered(&weights), plane.convolved(&kernel), low_rank] {
                 assert!(got.iter().zip(wanted.iter()).all(|(a, b)| (a - b).abs() < 1e-5));
+            }
+        }
+    }
+
+    #[test]
+    fn a_low_rank_kernel_is_less_work_and_moves_a_step_by_under_two_codes_in_any_part() {
+        let step = Plane::from_fn(90, 120, |x, y| f32::from(x + y / 3 > 60));
+        for (stretch, skew) in [(1.0, 0.0), (3.0, 0.0), (1.5, 0.6)] {
+            let mut weights = Plane::from_fn(25, 25, |x, y| {
+                let [x, y] = [x, y].map(|at| at as f32 - 12.0);
+                (-(x * x + stretch * y * y + skew * x * y) / 25.0).exp()
+            });
+            let total = weights.sum();
+            weights.combine([], |weight, []| weight / total);
+            let kernel = Kernel::low_rank(&weights);
+            assert!(kernel.terms.len() <= 3);
+            for part in
+                [step.bounds(), Rect::spanning(20..75, 13..100), Rect::spanning(50..90, 3..9)]
+            {
+                let (got, wanted) =
+                    (kernel.apply(&step, part), step.convolved(&weights).crop(part));
+                assert!(got.iter().zip(wanted.iter()).all(|(a, b)| (a - b).abs() < 2.0 / 255.0));
             }
         }
     }

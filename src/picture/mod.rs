@@ -48,8 +48,11 @@ impl Picture {
 
     pub fn from_fn(width: usize, height: usize, colour: impl Fn(usize, usize) -> [f32; 3]) -> Self {
         let mut picture = Self::scratch(width, height);
-        for index in 0..width * height {
-            picture.set(index, colour(index % width, index / width));
+        for y in 0..height {
+            let [r, g, b] = picture.row_mut(y);
+            for (x, ((r, g), b)) in r.iter_mut().zip(g).zip(b).enumerate() {
+                [*r, *g, *b] = colour(x, y);
+            }
         }
         picture
     }
@@ -67,6 +70,14 @@ impl Picture {
 
     /// Not generic, so that rayon's machinery is compiled once and not for each caller.
     pub fn for_each_run(&mut self, len: usize, work: &(dyn Fn(usize, [&mut [f32]; 3]) + Sync)) {
+        if self.planes[0].len() <= plane::JOB {
+            let [r, g, b] = self.planes.each_mut().map(|plane| plane.chunks_mut(len));
+            return r
+                .zip(g)
+                .zip(b)
+                .enumerate()
+                .for_each(|(index, ((r, g), b))| work(index, [r, g, b]));
+        }
         let [r, g, b] = self.planes.each_mut().map(|plane| plane.par_chunks_mut(len));
         let runs = plane::in_jobs((r, g, b).into_par_iter(), 3 * len);
         runs.enumerate().for_each(|(index, (r, g, b))| work(index, [r, g, b]));
@@ -122,6 +133,23 @@ impl Picture {
 
     pub fn luma(&self) -> Plane {
         self.projected(LUMA)
+    }
+
+    /// Writes the mean colour of the `len` pixels from each of `starts` on.
+    pub fn run_means(&self, starts: impl Iterator<Item = usize>, len: usize, out: [&mut [f32]; 3]) {
+        let (planes, scale) =
+            (self.planes.each_ref().map(|plane| &plane[..]), (len as f32).recip());
+        for (x, start) in starts.enumerate() {
+            for c in 0..3 {
+                // Four sums side by side are one vector on every instruction set.
+                let (fours, rest) = planes[c][start..start + len].as_chunks::<4>();
+                let add =
+                    |sums: [f32; 4], four: &[f32; 4]| [0, 1, 2, 3].map(|at| sums[at] + four[at]);
+                let sums = fours.iter().fold([0.0; 4], add);
+                out[c][x] =
+                    scale * ((sums[0] + sums[2]) + (sums[1] + sums[3]) + rest.iter().sum::<f32>());
+            }
+        }
     }
 
     pub fn crop(&self, area: Rect) -> Self {

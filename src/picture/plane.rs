@@ -10,7 +10,7 @@ use crate::maths::lerp;
 use crate::maths::simd::{prefetch, vectorised};
 
 /// Samples that are worth handing to another thread.
-const JOB: usize = 1 << 15;
+pub(super) const JOB: usize = 1 << 15;
 
 /// Samples that a loop asks for before it needs them.
 const AHEAD: usize = 512;

@@ -40,6 +40,15 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
         (end <= self.planes[component.plane].as_ref().len()).then_some(start..end)
     }
 
+    /// The bytes that two rows of pixels take in each plane.
+    fn pair_bytes(&self) -> [usize; 4] {
+        let mut lens = [0; 4];
+        for component in self.format.components() {
+            lens[component.plane] = self.strides[component.plane] * (2 >> component.subsampling[1]);
+        }
+        lens
+    }
+
     fn read_samples(&self, component: &Component, y: usize, first: usize, out: &mut [f32]) {
         let above = || self.span(component, y.saturating_sub(2).max(self.bounds.y));
         // After a part of a row, the part below it is read. The processor does not predict that, so
@@ -168,14 +177,41 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
         let starts: Vec<_> = (0..width).map(|x| x * self.bounds.width / width).collect();
         for (y, outs) in thumbnail.rows_mut().enumerate() {
             self.read_row((2 * y + 1) * self.bounds.height / (2 * height), 0, line.row_mut(0));
-            for (out, plane) in outs.into_iter().zip(&line.planes) {
-                for (mean, &start) in out.iter_mut().zip(&starts) {
-                    *mean = plane[start..][..run].iter().sum::<f32>() / run as f32;
-                }
-            }
+            line.run_means(starts.iter().copied(), run, outs);
         }
         thumbnail
     }
+}
+
+impl Frame<'_> {
+    /// Those of `rows` that it has. They must start at an even one, or at its end.
+    fn band(self, rows: Range<usize>) -> Self {
+        let bounds = Rect::spanning(self.bounds.columns(), rows).intersection(self.bounds);
+        let lens = self.pair_bytes();
+        let planes = std::array::from_fn(|index| {
+            let plane = self.planes[index];
+            let start = |y: usize| plane.len().min((y - self.bounds.y).div_ceil(2) * lens[index]);
+            &plane[start(bounds.y)..start(bounds.bottom())]
+        });
+        Self { bounds, planes, ..self }
+    }
+}
+
+/// A copy in `scratch` of some `bands` of a frame, each of which lies right below the one before.
+fn stacked<'a>(bands: &[Frame], format: &'a Format, scratch: &'a mut [Buffer; 4]) -> Frame<'a> {
+    let mut planes: [&[u8]; 4] = Default::default();
+    for (index, (copy, scratch)) in planes.iter_mut().zip(scratch).enumerate() {
+        let len: usize = bands.iter().map(|band| band.planes[index].len()).sum();
+        *scratch = Buffer::scratch(len.div_ceil(size_of::<f32>()));
+        let bytes = &mut bytemuck::cast_slice_mut(scratch)[..len];
+        bands.iter().map(|band| band.planes[index]).fold(0, |start, plane| {
+            bytes[start..][..plane.len()].copy_from_slice(plane);
+            start + plane.len()
+        });
+        *copy = bytes;
+    }
+    let bounds = bands[0].bounds.union(bands[bands.len() - 1].bounds);
+    GenericFrame { format, bounds, planes, strides: bands[0].strides }
 }
 
 impl FrameMut<'_> {
@@ -193,14 +229,7 @@ impl FrameMut<'_> {
 
     /// Copies the rows into `scratch`, so that they can be read while the originals are changed.
     pub fn snapshot<'b>(&self, format: &'b Format, scratch: &'b mut [Buffer; 4]) -> Frame<'b> {
-        let mut planes: [&[u8]; 4] = Default::default();
-        for ((copy, plane), scratch) in planes.iter_mut().zip(&self.planes).zip(scratch) {
-            *scratch = Buffer::scratch(plane.len().div_ceil(size_of::<f32>()));
-            let bytes = &mut bytemuck::cast_slice_mut(scratch)[..plane.len()];
-            bytes.copy_from_slice(plane);
-            *copy = bytes;
-        }
-        GenericFrame { format, bounds: self.bounds, planes, strides: self.strides }
+        stacked(&[self.as_frame()], format, scratch)
     }
 
     /// Copies a frame of the same format, whatever its layout.
@@ -261,10 +290,43 @@ impl FrameMut<'_> {
     /// Runs `work` in parallel on bands of `rows`, each with its own part of the frame.
     /// The rows must start at an even one.
     pub fn for_each_band(&mut self, rows: Range<usize>, work: impl Fn(&mut FrameMut) + Sync) {
-        let mut lens = [0; 4];
-        for component in self.format.components() {
-            lens[component.plane] = self.strides[component.plane] * (2 >> component.subsampling[1]);
-        }
+        // One at a time, since a few of them may hold all the work.
+        self.bands(rows, BAND).into_par_iter().with_max_len(1).for_each(|mut band| work(&mut band));
+    }
+
+    /// Like [`Self::for_each_band`], for bands of an even `height` and for `work` that reads up to
+    /// `reach` pixels from those that it writes. It is given a copy of what it may read, as that was
+    /// before any band changed, or `None` if its own band will do.
+    pub fn rewrite_bands<E: Send>(
+        &mut self,
+        rows: Range<usize>,
+        [height, reach]: [usize; 2],
+        work: impl Fn(&mut FrameMut, Option<&Frame>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        let (format, whole) = (self.format, self.as_frame());
+        // Chroma that is sited on the even rows is read from the row below too.
+        let reach = (reach + usize::from(format.cosited[1])).next_multiple_of(2);
+        let count = if reach > 0 { rows.len().div_ceil(height) } else { 0 };
+        let mut scratch: Vec<[[Buffer; 4]; 2]> = (0..count).map(|_| Default::default()).collect();
+        let halos: Vec<_> = (scratch.iter_mut().zip(rows.clone().step_by(height)))
+            .map(|([above, below], top)| {
+                let bottom = rows.end.min(top + height);
+                [(top.saturating_sub(reach)..top, above), (bottom..bottom + reach, below)]
+                    .map(|(rows, scratch)| stacked(&[whole.band(rows)], format, scratch))
+            })
+            .collect();
+        let bands = self.bands(rows, height).into_par_iter().with_max_len(1).enumerate();
+        bands.try_for_each(|(index, mut band)| {
+            let mut scratch = Default::default();
+            let copy = (halos.get(index)).map(|&[above, below]| {
+                stacked(&[above, band.as_frame(), below], format, &mut scratch)
+            });
+            work(&mut band, copy.as_ref())
+        })
+    }
+
+    fn bands(&mut self, rows: Range<usize>, height: usize) -> Vec<FrameMut<'_>> {
+        let lens = self.pair_bytes();
         let mut planes = self.planes.each_mut().map(|plane| &mut **plane);
         let mut take = |rows: usize| {
             std::array::from_fn(|index| {
@@ -275,17 +337,15 @@ impl FrameMut<'_> {
             })
         };
         take(rows.start - self.bounds.y);
-        let bands = Rect::spanning(self.bounds.columns(), rows).tiles(self.bounds.width, BAND);
-        let bands: Vec<_> = bands
+        let bands = Rect::spanning(self.bounds.columns(), rows).tiles(self.bounds.width, height);
+        bands
             .map(|bounds| GenericFrame {
                 format: self.format,
                 bounds,
                 planes: take(bounds.height),
                 strides: self.strides,
             })
-            .collect();
-        // One at a time, since a few of them may hold all the work.
-        bands.into_par_iter().with_max_len(1).for_each(|mut band| work(&mut band));
+            .collect()
     }
 
     /// Writes the part of `picture`, which lies at `area`, that these rows hold.

@@ -250,7 +250,8 @@ impl<'a> PlacedFrame<'a> {
         let [r, g, b, alpha] = self.geometry.sample(area, &|region| {
             let (Picture { mut planes }, alpha) =
                 (self.source_colour(region), self.source_alpha(region));
-            for plane in &mut planes {
+            let is_opaque = alpha.range().0 >= 1.0;
+            for plane in planes.iter_mut().filter(|_| !is_opaque) {
                 let shown = |value, alpha: f32| if alpha > 0.0 { value } else { 0.0 };
                 match (may_glow, is_exact) {
                     (true, _) => plane.combine([&alpha], |value, [alpha]| {

@@ -23,22 +23,6 @@ pub fn to_rgb(weights: [f32; 3], sharing: Sharing, rows: [&mut [f32]; 3]) {
     });
 }
 
-/// Runs `$body` at every `$step` up to `$len`. The last, partial step has a copy of its own, so
-/// that padding does not slow the loop.
-macro_rules! in_steps {
-    ($len:expr, $step:expr, |$at:ident, $load:ident, $store:ident| $body:block) => {
-        let whole = $len - $len % $step;
-        for $at in (0..whole).step_by($step) {
-            let ($load, $store) = (load::<S>, store::<S>);
-            $body
-        }
-        if whole < $len {
-            let ($at, $load, $store) = (whole, load_some::<S>, store_some::<S>);
-            $body
-        }
-    };
-}
-
 #[inline(always)]
 fn join<S: Simd, const SHARED: bool>(
     simd: S,

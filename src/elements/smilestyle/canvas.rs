@@ -1,16 +1,13 @@
 //! Where the restyled overlays go: onto the camera's frame, or into a transparent one.
 
-use rayon::prelude::*;
-
 use crate::elements::paired::EffectError;
 use crate::maths::at_least;
 use crate::picture::{Cutout, Picture, Rect};
 use crate::video::{Frame, FrameMut};
 
-/// The largest tile, whose planes stay in the second-level cache.
-const TILE: (usize, usize) = (320, 160);
-/// Pixels that are restyled before any are written. It bounds the memory at any frame size.
-const STRIP: usize = 1 << 19;
+/// The widest tile, and the pixels in one. Its planes stay in the second-level cache.
+const TILE_WIDTH: usize = 480;
+const TILE_PIXELS: usize = 20_000;
 
 pub enum Canvas<'a, 'b> {
     InPlace(&'a mut FrameMut<'b>),
@@ -31,40 +28,61 @@ impl Canvas<'_, '_> {
         }
     }
 
-    /// Paints `area`, whose corner is even, with what `piece` makes of each tile.
-    /// `piece` may read the camera up to a tile's height beyond its own.
+    /// Paints `area`, whose corner is even, with what `piece` makes of each tile. `piece` reads
+    /// `margin` pixels around its tile, and may read the camera out to `reach` of them.
     pub fn paint_in_tiles(
         &mut self,
         area: Rect,
+        [margin, reach]: [usize; 2],
         piece: impl Fn(&Frame, Rect) -> Result<Piece, EffectError> + Sync,
     ) -> Result<(), EffectError> {
-        let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most)).next_multiple_of(8);
-        let (width, height) = (even(area.width, TILE.0), even(area.height, TILE.1));
-        // A strip is written only once the next has read its edge.
-        let mut waiting = Vec::new();
-        for strip in
-            area.tiles(area.width, (STRIP / area.width).next_multiple_of(height).max(height))
-        {
-            let (camera, tiles) = (self.camera(), Vec::from_iter(strip.tiles(width, height)));
-            let finish = |tile| Ok((tile, self.finished(tile, piece(&camera, tile)?)));
-            let done: Result<_, EffectError> =
-                tiles.into_par_iter().with_max_len(1).map(finish).collect();
-            self.write(&std::mem::replace(&mut waiting, done?));
+        let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
+        let width = even(area.width, TILE_WIDTH).next_multiple_of(16);
+        // A margin is read once for each of two tiles, so it must be a small share of them.
+        let height = even(area.height, (TILE_PIXELS / width).max(6 * margin)).next_multiple_of(2);
+        let tiles = |band: &FrameMut| area.intersection(band.bounds).tiles(width, height);
+        match self {
+            Self::InPlace(frame) => {
+                frame.rewrite_bands(area.rows(), [height, reach], |band, copy| {
+                    tiles(band).try_for_each(|tile| {
+                        let camera = copy.copied().unwrap_or(band.as_frame());
+                        let picture = piece(&camera, tile)?.over(&camera, tile);
+                        band.write(tile, &picture);
+                        Ok(())
+                    })
+                })
+            }
+            Self::Foreground { camera, out } => {
+                out.rewrite_bands(area.rows(), [height, 0], |band, _| {
+                    tiles(band).try_for_each(|tile| {
+                        write_foreground(band, tile, &piece(camera, tile)?.alone());
+                        Ok(())
+                    })
+                })
+            }
         }
-        self.write(&waiting);
-        Ok(())
     }
 
     pub fn paint(&mut self, area: Rect, piece: Piece) {
-        self.write(&[(area, self.finished(area, piece))]);
-    }
-
-    fn finished(&self, area: Rect, Piece { overlay, glow }: Piece) -> Cutout {
-        if let Self::Foreground { .. } = self {
-            return glow.iter().fold(overlay, with_glow_in_alpha);
+        match self {
+            Self::InPlace(frame) => {
+                let picture = piece.over(&frame.as_frame(), area);
+                frame.write_all(area, &picture);
+            }
+            Self::Foreground { out, .. } => {
+                let overlay = piece.alone();
+                out.for_each_band(area.rows(), |band| write_foreground(band, area, &overlay));
+            }
         }
+    }
+}
+
+impl Piece {
+    /// Laid over the camera's picture at `area`.
+    fn over(self, camera: &Frame, area: Rect) -> Picture {
+        let Self { overlay, glow } = self;
         let mut picture = match overlay.alpha.as_ref().is_some_and(|alpha| alpha.range().0 < 1.0) {
-            true => overlay.over(&self.camera().read(area)),
+            true => overlay.over(&camera.read(area)),
             false => overlay.colour,
         };
         for (plane, glow) in
@@ -72,27 +90,19 @@ impl Canvas<'_, '_> {
         {
             plane.combine([glow], |value, [glow]| value + glow);
         }
-        Cutout::opaque(picture)
+        picture
     }
 
-    fn write(&mut self, pieces: &[(Rect, Cutout)]) {
-        let Some(all) = pieces.iter().map(|(area, _)| *area).reduce(Rect::union) else { return };
-        let (frame, has_alpha) = match self {
-            Self::InPlace(frame) => (frame, false),
-            Self::Foreground { out, .. } => (out, true),
-        };
-        let mattes: Vec<_> =
-            pieces.iter().map(|(_, piece)| has_alpha.then(|| piece.matte())).collect();
-        frame.for_each_band(all.rows(), |band| {
-            let rows = band.bounds;
-            for ((area, piece), matte) in
-                pieces.iter().zip(&mattes).filter(|((area, _), _)| area.overlaps(rows))
-            {
-                band.write(*area, &piece.colour);
-                matte.iter().for_each(|matte| band.write_alpha(*area, matte));
-            }
-        });
+    /// With straight alpha, which it always has.
+    fn alone(self) -> Cutout {
+        let overlay = self.glow.iter().fold(self.overlay, with_glow_in_alpha);
+        Cutout { alpha: Some(overlay.matte()), ..overlay }
     }
+}
+
+fn write_foreground(band: &mut FrameMut, area: Rect, overlay: &Cutout) {
+    band.write(area, &overlay.colour);
+    overlay.alpha.iter().for_each(|alpha| band.write_alpha(area, alpha));
 }
 
 /// Straight alpha cannot add light, so a glow covers the background as much as it is bright.

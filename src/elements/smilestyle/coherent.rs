@@ -109,7 +109,12 @@ impl<'a> Coherent<'a> {
     pub fn paint(&self, canvas: &mut Canvas, area: Rect, look: &Look) -> Result<(), EffectError> {
         // The matte that a whole frame was measured in does not limit its change.
         let scope = if self.settings.scope() == Scope::Matte { Scope::Matte } else { Scope::Frame };
-        canvas.paint_in_tiles(area, |camera, tile| {
+        // A keyed overlay's filters read the overlay, and only its light wrap reads the camera.
+        let reach = match self.outline {
+            Outline::Keyed => self.options.light_wrap.reach(),
+            Outline::Composited => look.margin(),
+        };
+        canvas.paint_in_tiles(area, [look.margin(), reach], |camera, tile| {
             let content = self.content(camera, look.area, scope);
             let real = Source::new(camera.bounds, |area| Cutout::opaque(camera.read(area)));
             let restyled =

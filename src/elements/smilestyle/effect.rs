@@ -137,7 +137,7 @@ impl Effect for Restyling {
 }
 
 fn show_matte(canvas: &mut Canvas, overlay: Option<&Overlay>) -> Result<(), EffectError> {
-    canvas.paint_in_tiles(canvas.camera().bounds, |camera, tile: Rect| {
+    canvas.paint_in_tiles(canvas.camera().bounds, [0, 0], |camera, tile: Rect| {
         let mut grey = Plane::filled(tile.width, tile.height, 0.0);
         if let Some(overlay) = overlay {
             for part in overlay

@@ -23,6 +23,8 @@ pub struct Overlay<'a> {
     mattes: Vec<Plane>,
     /// The regions of interest that it is limited to.
     limits: Option<Vec<Rect>>,
+    /// The whole frame's bounds. The camera may be read from a band of it.
+    frame: Rect,
 }
 
 enum Source<'a> {
@@ -70,7 +72,8 @@ impl<'a> Overlay<'a> {
         });
         let parts =
             limits.as_ref().map_or_else(|| parts.clone(), |limits| intersections(&parts, limits));
-        let mut overlay = Self { source, areas: Vec::new(), mattes: Vec::new(), limits };
+        let mut overlay =
+            Self { source, areas: Vec::new(), mattes: Vec::new(), limits, frame: frame.bounds };
         let margin = match overlay.is_composited() {
             true => SURROUNDINGS,
             false => MARGIN.max(settings.light_wrap(frame.bounds).reach()),
@@ -99,6 +102,8 @@ impl<'a> Overlay<'a> {
                     cutout.colour.planes.iter_mut().for_each(|plane| plane.divide_by(key));
                 }
                 let mut cutout = key.into_iter().fold(cutout, Cutout::masked);
+                // Where it is opaque, every later stage has less to do.
+                cutout.alpha.take_if(|alpha| alpha.range().0 >= 1.0);
                 if let Some(alpha) = &mut cutout.alpha {
                     alpha.combine([], |alpha, []| if alpha < ALPHA_FLOOR { 0.0 } else { alpha });
                 }
@@ -114,7 +119,7 @@ impl<'a> Overlay<'a> {
             Source::Marked(mask) => Cutout::opaque(frame.read(area)).masked(mask.read_alpha(area)),
             Source::Everything => Cutout::opaque(frame.read(area)),
         };
-        let limits = self.limits.iter().map(|limits| feathered_boxes(limits, area, frame.bounds));
+        let limits = self.limits.iter().map(|limits| feathered_boxes(limits, area, self.frame));
         limits.fold(cutout, Cutout::masked)
     }
 
@@ -134,7 +139,7 @@ impl<'a> Overlay<'a> {
 
     /// What shows over `area`, given the `restyled` overlay there.
     pub fn piece(&self, frame: &Frame, area: Rect, mut restyled: Cutout, output: Output) -> Piece {
-        let left = area.intersection(Rect { width: frame.bounds.width / 2, ..frame.bounds });
+        let left = area.intersection(Rect { width: self.frame.width / 2, ..self.frame });
         if output == Output::Compare && !left.is_empty() {
             let (plain, mut matte) = (self.read(frame, left), restyled.matte());
             restyled.colour.paste(area, &plain.colour, left);
@@ -145,7 +150,7 @@ impl<'a> Overlay<'a> {
             Source::Keyed { render, .. } => render.read_glow(area),
             _ => None,
         };
-        let limits = self.limits.as_ref().map(|limits| feathered_boxes(limits, area, frame.bounds));
+        let limits = self.limits.as_ref().map(|limits| feathered_boxes(limits, area, self.frame));
         let glow = glow.map(|mut glow| {
             for (plane, limits) in glow.planes.iter_mut().zip(limits.iter().cycle()) {
                 plane.combine([limits], |value, [weight]| value * weight);

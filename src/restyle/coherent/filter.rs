@@ -1,11 +1,12 @@
 //! Carries the estimates of one overlay from frame to frame, and makes its look of them.
 
 use super::cells::Extent;
-use super::counterpart::CounterpartFilter;
-use super::grain::{GrainFilter, Noise};
+use super::counterpart::{CounterpartFilter, Shading};
+use super::grain::GrainFilter;
 use super::lens::{EdgeProfile, Lens, Posterior, Softness};
 use super::look::Look;
 use super::measure::{ColourMeasurement, LensMeasurement};
+use super::surrogate::Surrogate;
 use super::temporal::{Average, Mix, PeakHold};
 use super::tone::{Curves, HighlightLimit, Tone, closeness};
 use super::{Inputs, Options, Outline, Reference};
@@ -21,8 +22,6 @@ const SPECTRUM_TIME: f32 = 0.04;
 /// distribution takes many more to judge than its mean does.
 const FEWEST_PIXELS: (f32, f32) = (16.0, 80.0);
 const FEWEST_FOR_CURVES: f32 = 256.0;
-/// The windows in which the overlay's own grain is measured.
-const GRAIN_WINDOWS: usize = 4;
 /// Few pixels match by chance, so the mismatch of this many counts twice.
 const CHANCE_PIXELS: f32 = 400.0;
 
@@ -38,8 +37,8 @@ pub struct LookFilter {
     softness: Average<[EdgeProfile; 2]>,
     posterior: Average<Posterior>,
     spectral_evidence: Average<f32>,
-    own_grain: GrainFilter,
-    pub own_noise: Noise,
+    pub own_grain: GrainFilter,
+    pub extent: Extent,
 }
 
 impl LookFilter {
@@ -63,8 +62,9 @@ impl LookFilter {
         ((self.closeness() * self.significance.get()).powi(2) - 0.02).max(0.0) / 0.98
     }
 
-    pub fn update_grain(&mut self, inputs: &Inputs, elapsed: f32) {
-        self.own_noise = self.own_grain.update(inputs.overlay, GRAIN_WINDOWS, elapsed);
+    /// While the curves do all the work, the counterpart is not needed.
+    pub fn seeks_counterpart(&self, inputs: &Inputs) -> bool {
+        matches!(inputs.reference, Reference::Beneath) && self.closeness() < 1.0
     }
 
     /// `since_fit` is the time since the curves were last fitted, if they have been now.
@@ -75,9 +75,10 @@ impl LookFilter {
         elapsed: f32,
         since_fit: Option<f32>,
     ) {
-        let is_large = measured.pixels > FEWEST_FOR_CURVES || inputs.takes_style_in_full();
+        let pixels = self.extent.pixels;
+        let is_large = pixels > FEWEST_FOR_CURVES || inputs.takes_style_in_full();
         if let Some((fit, elapsed)) = measured.fit.zip(since_fit).filter(|_| is_large) {
-            let mismatch = (fit.mismatch * (1.0 + CHANCE_PIXELS / measured.pixels)).min(2.0);
+            let mismatch = (fit.mismatch * (1.0 + CHANCE_PIXELS / pixels)).min(2.0);
             let (curves, weight) = match inputs.takes_style_in_full() {
                 true => (fit.curves, 1.0),
                 false => (fit.regularised(), closeness(mismatch).powi(4) + 1e-9),
@@ -90,7 +91,7 @@ impl LookFilter {
         }
         let elapsed = elapsed * inputs.pace();
         self.held_closeness.update(if is_large { self.closeness() } else { 0.0 }, elapsed);
-        let sufficiency = smoothstep(measured.pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1);
+        let sufficiency = smoothstep(pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1);
         self.counterpart.update(measured.counterpart, sufficiency, elapsed);
     }
 
@@ -116,39 +117,57 @@ impl LookFilter {
         }
     }
 
-    /// `strength` is the share of the whole match to apply.
-    pub fn look(&self, inputs: &Inputs, extent: Extent, options: &Options, strength: f32) -> Look {
+    /// The tone at a share `strength` of the match, and a share `shading` of its shading.
+    pub fn tone(&self, inputs: &Inputs, strength: f32, shading: f32) -> (Tone, Option<Shading>) {
+        let mut lighting = inputs.lighting(self.extent);
+        let (closeness, amount) = match inputs.reference {
+            Reference::Surroundings => (0.0, 0.0),
+            _ if inputs.takes_style_in_full() => (1.0, strength),
+            _ => (self.held_closeness.get(), strength),
+        };
+        let is_shaded = closeness < 1.0 && inputs.outline == Outline::Keyed;
+        let (gains, shading) =
+            self.counterpart.gains(lighting, self.extent, if is_shaded { shading } else { 0.0 });
+        lighting.gains = [0, 1, 2].map(|c| lighting.gains[c] * gains[c]);
+        (
+            Tone { lighting, curves: self.curves.get(), closeness, amount, ..Tone::default() },
+            shading,
+        )
+    }
+
+    /// `strength` is the share of the whole match to apply, and `surrogate` has been scaled already.
+    pub fn look(
+        &self,
+        inputs: &Inputs,
+        options: &Options,
+        strength: f32,
+        surrogate: &Surrogate,
+    ) -> Look {
         let amounts = options.amounts;
         let blur = strength * amounts.blur;
         let (lens, edge) = match options.blur_size.map(Softness::round) {
             Some(softness) => (Lens::gaussian(softness, blur), softness),
             None => (self.lens(blur), self.softness.get()[0].lacking_in(EdgeProfile::default())),
         };
+        let edge = if inputs.outline == Outline::Keyed { edge } else { Softness::default() };
+        let (tone, shading) = self.tone(inputs, strength * amounts.tone, amounts.shading);
+        let tone = Tone { trim: options.trim, residual: surrogate.colours, ..tone };
 
-        let mut lighting = inputs.lighting(extent);
-        let (gains, shading) = self.counterpart.gains(lighting, extent, amounts.shading);
-        lighting.gains = [0, 1, 2].map(|c| lighting.gains[c] * gains[c]);
-        let (closeness, amount) = match inputs.reference {
-            Reference::Surroundings => (0.0, 0.0),
-            _ if inputs.takes_style_in_full() => (1.0, strength),
-            _ => (self.held_closeness.get(), strength),
-        };
-        let full =
-            Tone { lighting, curves: self.curves.get(), closeness, amount, ..Tone::default() };
-        let tone = Tone { amount: amount * amounts.tone, trim: options.trim, ..full };
-
-        let through_lens = lens.gain_on(&self.own_noise.fresh.weights(0));
+        let own_noise = self.own_grain.noise();
+        let through_lens = lens.gain_on(&own_noise.fresh.weights(0));
         let kept = tone.slopes().map(|slope| slope * slope * through_lens);
+        let grain_amount = strength * amounts.grain;
         Look {
             area: inputs.overlay.bounds,
             transfer: options.transfer,
-            edge: Lens::gaussian(edge, blur),
-            lens,
+            edge: Lens::gaussian(edge, blur).kernel(),
+            lens: lens.with_laplacian(surrogate.laplacian).kernel(),
             tone,
-            shading: shading.filter(|_| closeness < 1.0 && inputs.outline == Outline::Keyed),
-            noise: inputs.noise().less(&self.own_noise, kept),
-            grain_amount: strength * amounts.grain,
-            grain_seed: options.grain_seed,
+            shading,
+            // The network is shown the grain in full.
+            grain: (inputs.noise().less(own_noise, kept))
+                .patterns(options.grain_seed, grain_amount.max(1.0)),
+            grain_amount,
             light_wrap: options.light_wrap,
             detail: None,
         }

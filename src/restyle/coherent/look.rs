@@ -2,13 +2,14 @@
 
 use super::Source;
 use super::counterpart::Shading;
-use super::grain::Noise;
-use super::lens::Lens;
+use super::grain::Pattern;
 use super::network::{CompactNetwork, Detail};
 use super::source::{from_working_values, to_working_values};
 use super::tone::Tone;
 use super::wrap::LightWrap;
+use crate::maths::at_most;
 use crate::nn::EngineError;
+use crate::picture::filter::Kernel;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
@@ -17,15 +18,14 @@ pub struct Look {
     pub area: Rect,
     pub(super) transfer: Transfer,
     /// The blur that the overlay's colours lack, and the blur of its outline.
-    pub(super) lens: Lens,
-    pub(super) edge: Lens,
+    pub(super) lens: Kernel,
+    pub(super) edge: Kernel,
     pub tone: Tone,
     pub(super) shading: Option<Shading>,
     pub(super) detail: Option<Detail>,
     /// The grain that the overlay lacks.
-    pub(super) noise: Noise,
+    pub(super) grain: Vec<Pattern>,
     pub(super) grain_amount: f32,
-    pub(super) grain_seed: u64,
     pub(super) light_wrap: LightWrap,
 }
 
@@ -39,10 +39,21 @@ pub enum Outline {
 }
 
 impl Look {
-    /// The part of the frame that must be read to make `tile`.
+    /// How far from a pixel the stages after the lens read.
+    fn reach(&self) -> usize {
+        self.light_wrap.reach().max(self.detail.as_ref().map_or(0, |_| Detail::REACH))
+    }
+
+    /// How far from a pixel anything is read that counts towards it.
+    pub fn margin(&self) -> usize {
+        (self.lens.radius() + self.reach()).max(self.edge.radius())
+    }
+
+    /// The part of the frame that is read to make `tile`. Its rows are whole vectors.
     fn support(&self, tile: Rect) -> Rect {
-        let filters = self.lens.radius() + self.detail.as_ref().map_or(0, |_| Detail::REACH);
-        tile.grown(filters.max(self.edge.radius()).max(self.light_wrap.reach()), 2, self.area)
+        let (margin, area) = (self.margin(), self.area);
+        let wide = tile.grown(margin.next_multiple_of(8), 2, area);
+        Rect::spanning(wide.columns(), tile.grown(margin, 2, area).rows())
     }
 
     /// The restyled overlay over `tile`. The sources have the frame's own code
@@ -58,45 +69,61 @@ impl Look {
         if tile.is_empty() {
             return Ok(overlay.read(whole));
         }
-        let read = self.support(tile);
-        let input = overlay.read(read);
+        let support = self.support(tile);
+        let mut input = overlay.read(support);
         // An area has a margin around the matte, in which there is nothing to restyle.
         let covered = input.alpha.as_ref().map_or(input.colour.bounds(), Plane::support);
-        let tile =
-            tile.intersection(Rect { x: read.x + covered.x, y: read.y + covered.y, ..covered });
-        if tile.is_empty() {
+        if !tile.within(support).overlaps(covered) {
             return Ok(overlay.read(whole).masked(Plane::filled(whole.width, whole.height, 0.0)));
         }
-        let support = self.support(tile);
-        let mut input = if support == read { input } else { input.crop(support.within(read)) };
         to_working_values(&mut input.colour, self.transfer);
-        let mut result = self.lit(input, support, outline);
+        let softened = (input.alpha.as_ref().filter(|_| outline == Outline::Keyed))
+            .map(|matte| self.softened(matte, tile.within(support)));
+
+        let part = tile.grown(self.reach(), 2, self.area);
+        let mut result = self.focused(input, part.within(support), outline);
+        self.light(&mut result.colour, part);
         if let Some((detail, network)) = self.detail.as_ref().zip(network) {
-            detail.add(network, &mut result, |picture| self.add_grain(picture, support, 1.0))?;
+            detail.add(network, &mut result, |picture| self.add_grain(picture, part, 1.0))?;
         }
         if outline == Outline::Keyed {
-            self.light_wrap.add(&mut result, &camera.in_working_values(self.transfer), support);
-            result.alpha = result.alpha.map(|matte| self.edge.soften(matte));
+            self.light_wrap.add(&mut result, &camera.in_working_values(self.transfer), part);
         }
-        let mut result = if support == tile { result } else { result.crop(tile.within(support)) };
-        self.add_grain(&mut result.colour, tile, self.grain_amount);
-        from_working_values(&mut result.colour, self.transfer);
-        Ok(result.padded(tile, whole))
+        let Cutout { mut colour, alpha } = result.into_crop(tile.within(part));
+        self.add_grain(&mut colour, tile, self.grain_amount);
+        from_working_values(&mut colour, self.transfer);
+        Ok(Cutout { colour, alpha: softened.or(alpha) }.padded(tile, whole))
     }
 
-    /// `overlay`, which lies at `area` and has working values, through the lens and in the light.
-    pub(super) fn lit(&self, mut overlay: Cutout, area: Rect, outline: Outline) -> Cutout {
-        if self.lens.radius() > 0 {
-            let unkeyed = overlay.alpha.take_if(|_| outline == Outline::Composited);
-            overlay =
-                Cutout { colour: self.lens.apply(&overlay), alpha: overlay.alpha.or(unkeyed) };
+    /// A `part` of `overlay`, through the lens.
+    pub(super) fn focused(&self, mut overlay: Cutout, part: Rect, outline: Outline) -> Cutout {
+        if self.lens.radius() == 0 {
+            return overlay.into_crop(part);
         }
-        let shading = self.shading.as_ref().map(|shading| shading.over(area));
-        self.tone.apply(&mut overlay.colour, shading.as_ref());
-        overlay
+        let alpha = overlay.alpha.as_ref().map(|alpha| alpha.crop(part));
+        // What is in the camera's picture already has colours beyond its matte.
+        overlay.alpha.take_if(|_| outline == Outline::Composited);
+        Cutout { colour: overlay.filtered(&self.lens, part), alpha }
+    }
+
+    /// Puts `picture`, which lies at `area` and has working values, in the light.
+    pub(super) fn light(&self, picture: &mut Picture, area: Rect) {
+        self.tone.apply(picture, self.shading.as_ref().map(|shading| shading.over(area)).as_ref());
+    }
+
+    /// A `part` of the matte, with its edge blurred inwards only, so the background keeps its bits.
+    fn softened(&self, matte: &Plane, part: Rect) -> Plane {
+        let mut softened = matte.crop(part);
+        if self.edge.radius() > 0 {
+            let blurred = self.edge.apply(matte, part);
+            softened.combine([&blurred], |alpha, [blurred]| at_most(blurred, alpha));
+        }
+        softened
     }
 
     pub(super) fn add_grain(&self, picture: &mut Picture, area: Rect, amount: f32) {
-        self.noise.add(picture, area, self.grain_seed, amount);
+        for pattern in self.grain.iter().filter(|_| amount > 0.0) {
+            pattern.add(picture, area, amount);
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::cells::{Extent, Grid};
 use super::counterpart::{Counterpart, RING};
 use super::filter::LookFilter;
 use super::lens::{EdgeProfile, Lens, Posterior, Spectrum};
+use super::schedule::Summary;
 use super::tone::{ColourSamples, CurveFit, HighlightLimit};
 use super::{Inputs, Reference, Source};
 use crate::maths::smoothstep;
@@ -19,16 +20,16 @@ const NEIGHBOURHOOD: f32 = 48.0;
 /// Edges are sought this many times as far out.
 const SEARCH: f32 = 1.7;
 
-/// The overlay and the camera as cells, which every frame needs, if only to place the shading.
+/// The overlay as cells, and the camera too if it is the reference.
 pub struct Cells {
     grid: Grid,
     overlay: Cutout,
+    camera: Option<Cutout>,
     pub extent: Extent,
 }
 
+#[derive(Default)]
 pub struct ColourMeasurement {
-    /// The area that the matte covers.
-    pub pixels: f32,
     pub fit: Option<CurveFit>,
     pub highlights: Option<HighlightLimit>,
     pub counterpart: Option<Counterpart>,
@@ -45,10 +46,21 @@ impl Cells {
     pub fn read(inputs: &Inputs) -> Self {
         let area = inputs.overlay.bounds;
         let ring = (RING * area.width.max(area.height) as f32) as usize;
-        let margin = if matches!(inputs.reference, Reference::Beneath) { ring } else { 0 };
-        let grid = Grid::over(area, margin, inputs.frame);
-        let overlay = grid.read(inputs.overlay);
-        Self { grid, extent: grid.extent(&overlay.matte()), overlay }
+        let is_beneath = matches!(inputs.reference, Reference::Beneath);
+        let grid = Grid::over(area, if is_beneath { ring } else { 0 }, inputs.frame);
+        let (overlay, camera) =
+            (grid.read(inputs.overlay), is_beneath.then(|| grid.read(inputs.camera)));
+        Self { grid, extent: grid.extent(&overlay.matte()), overlay, camera }
+    }
+
+    /// Of the overlay, and of its reference.
+    pub fn summaries(&self, inputs: &Inputs) -> [Summary; 2] {
+        let (matte, near) = (self.overlay.matte(), inputs.camera.within(inputs.overlay.bounds));
+        let real = match inputs.reference {
+            Reference::Style(style) => style.summary,
+            _ => Summary::of(&near, self.camera.as_ref().unwrap_or(&self.overlay), &matte),
+        };
+        [Summary::of(inputs.overlay, &self.overlay, &matte), real]
     }
 }
 
@@ -62,27 +74,23 @@ impl ColourMeasurement {
         is_due: bool,
     ) -> Self {
         let Cells { grid, extent, .. } = *cells;
-        let nothing =
-            Self { pixels: extent.pixels, fit: None, highlights: None, counterpart: None };
-        // While the curves do all the work, the counterpart is not needed.
-        let seeks_counterpart =
-            matches!(inputs.reference, Reference::Beneath) && known.closeness() < 1.0;
-        if !is_due && !seeks_counterpart {
-            return nothing;
-        }
-        let lens = lens.downsampled(grid.side);
-        let overlay =
-            Cutout { colour: lens.apply(&cells.overlay), alpha: cells.overlay.alpha.clone() };
+        let lens = lens.downsampled(grid.side).kernel();
+        let overlay = Cutout {
+            colour: cells.overlay.filtered(&lens, cells.overlay.colour.bounds()),
+            alpha: cells.overlay.alpha.clone(),
+        };
         let own = || ColourSamples::of(&overlay, grid.side);
-        match inputs.reference {
-            // What surrounds an overlay says nothing about its colours.
-            Reference::Surroundings => nothing,
-            Reference::Style(style) => {
+        match (inputs.reference, &cells.camera) {
+            (Reference::Style(style), _) => {
                 let fit = own().zip(style.colours.as_ref());
-                Self { fit: fit.map(|(own, style)| CurveFit::between(&own, style)), ..nothing }
+                Self {
+                    fit: fit.map(|(own, style)| CurveFit::between(&own, style)),
+                    ..Self::default()
+                }
             }
-            Reference::Beneath => {
-                let camera = grid.read(inputs.camera);
+            // What surrounds an overlay says nothing about its colours.
+            (_, None) => Self::default(),
+            (_, Some(camera)) => {
                 let fit = || {
                     let beneath = camera.clone().masked(overlay.matte());
                     let (own, real) = (own()?, ColourSamples::of(&beneath, grid.side)?);
@@ -95,7 +103,7 @@ impl ColourMeasurement {
                 let counterpart = || {
                     let lighting = inputs.lighting(extent);
                     Counterpart::measure(
-                        [&overlay, &camera],
+                        [&overlay, camera],
                         grid,
                         extent,
                         lighting,
@@ -104,21 +112,21 @@ impl ColourMeasurement {
                 };
                 let (fit, counterpart) = rayon::join(
                     || is_due.then(fit).flatten(),
-                    || seeks_counterpart.then(counterpart).flatten(),
+                    || known.seeks_counterpart(inputs).then(counterpart).flatten(),
                 );
                 let (fit, highlights) = fit.unzip();
-                Self { fit, highlights, counterpart, ..nothing }
+                Self { fit, highlights, counterpart }
             }
         }
     }
 }
 
 impl LensMeasurement {
-    pub fn of(inputs: &Inputs, extent: Extent, known: &LookFilter) -> Self {
+    pub fn of(inputs: &Inputs, known: &LookFilter) -> Self {
         let edges = || {
             let of_shot = || match inputs.reference {
                 Reference::Style(style) => style.softness,
-                _ => softness_near(inputs.camera, extent),
+                _ => softness_near(inputs.camera, known.extent),
             };
             let of_overlay =
                 || EdgeProfile::measure(inputs.overlay, OVERLAY_WINDOWS, OUTLINE_CONTRAST, |_| 1.0);
@@ -134,8 +142,8 @@ impl LensMeasurement {
         let closeness = known.closeness();
         let (softness, spectra) = rayon::join(edges, || (closeness > 0.0).then(spectra));
         let posterior = spectra.map(|(own, real)| {
-            let [own_noise, noise] =
-                [&known.own_noise, inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
+            let [own_noise, noise] = [known.own_grain.noise(), inputs.noise()]
+                .map(|noise| Spectrum::of_grain(&noise.fresh));
             let evidence = real.evidence(&noise);
             let from_edges = softness[0].lacking_in(softness[1]).mean.sqrt();
             (
@@ -166,15 +174,27 @@ fn softness_near(camera: &Source, extent: Extent) -> EdgeProfile {
 
 /// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
 pub fn difference(inputs: &Inputs) -> f32 {
+    // In 8-bit steps: the differences from which an overlay begins to be restyled, and is in full.
+    const LIMITS: (f32, f32) = (0.3, 0.8);
+    let areas = inputs.overlay.window_areas((24, 12), 24);
+    let samples = 3.0 * areas.iter().map(|area| area.area()).sum::<usize>() as f32;
     let (mut squares, mut pixels) = (0.0, 0.0);
-    for window in inputs.overlay.windows((24, 12), 24) {
-        let (camera, matte) = (inputs.camera.read(window.area).colour, window.cutout.matte());
-        for (own, real) in window.cutout.colour.planes.iter().zip(&camera.planes) {
+    for area in areas {
+        let (overlay, camera) = (inputs.overlay.read(area), inputs.camera.read(area).colour);
+        let matte = overlay.matte();
+        for (own, real) in overlay.colour.planes.iter().zip(&camera.planes) {
             squares +=
                 Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
             pixels += matte.sum();
         }
+        // As a rule the first window settles it, whatever the rest would show.
+        if 255.0 * (squares as f32 / samples).sqrt() > LIMITS.1 {
+            return 1.0;
+        }
     }
     // The windows may miss a sparse overlay altogether.
-    if pixels == 0.0 { 1.0 } else { smoothstep(255.0 * (squares as f32 / pixels).sqrt(), 0.3, 0.8) }
+    if pixels == 0.0 {
+        return 1.0;
+    }
+    smoothstep(255.0 * (squares as f32 / pixels).sqrt(), LIMITS.0, LIMITS.1)
 }

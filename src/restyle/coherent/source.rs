@@ -7,7 +7,7 @@ use crate::picture::{Cutout, Picture, Plane, Rect};
 use crate::restyle::Sample;
 
 /// The most pixels that are worth reading once and keeping.
-const MOST_CACHED: usize = 1 << 17;
+const MOST_CACHED: usize = 1 << 15;
 /// The most rows that are read for one row of a downsampled picture.
 const MOST_ROWS: usize = 4;
 
@@ -72,13 +72,18 @@ impl<'a> Source<'a> {
         })
     }
 
+    /// The parts that [`Self::window_areas`] chooses.
+    pub fn windows(&self, size: (usize, usize), count: usize) -> Vec<Window> {
+        let window = |area| Window { area, cutout: self.read(area) };
+        self.window_areas(size, count).into_iter().map(window).collect()
+    }
+
     /// All of it if `count` windows of this size would hold as much, and otherwise those windows,
     /// spread evenly.
-    pub fn windows(&self, (width, height): (usize, usize), count: usize) -> Vec<Window> {
-        let window = |area| Window { area, cutout: self.read(area) };
+    pub fn window_areas(&self, (width, height): (usize, usize), count: usize) -> Vec<Rect> {
         let bounds = self.bounds;
         if bounds.area() <= width * height * count {
-            return Vec::from_iter((!bounds.is_empty()).then(|| window(bounds)));
+            return Vec::from_iter((!bounds.is_empty()).then_some(bounds));
         }
         let (width, height) = (width.min(bounds.width), height.min(bounds.height));
         let aspect = (bounds.width * height) as f32 / (bounds.height * width) as f32;
@@ -93,11 +98,7 @@ impl<'a> Source<'a> {
             width,
             height,
         };
-        (0..across * down)
-            .into_par_iter()
-            .with_min_len(4)
-            .map(|index| window(place(index)))
-            .collect()
+        (0..across * down).map(place).collect()
     }
 
     /// One pixel for each square of side `factor` in `area`: its mean colour, weighted by alpha.

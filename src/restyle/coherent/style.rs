@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::cells::Grid;
 use super::lens::{EdgeProfile, Spectrum};
 use super::measure::SHOT_WINDOWS;
+use super::schedule::Summary;
 use super::shot::{Shot, ShotFilter};
 use super::temporal::{Average, Clock};
 use super::tone::{ColourSamples, Quantiles};
@@ -32,6 +33,7 @@ pub struct MeasuredStyle {
     pub mode: StyleMode,
     pub(super) shot: Shot,
     pub(super) colours: Option<ColourSamples>,
+    pub(super) summary: Summary,
     pub(super) softness: EdgeProfile,
     pub(super) spectrum: Spectrum,
     /// Where the network's features are measured, and their moments once they have been.
@@ -87,13 +89,15 @@ impl StyleFilter {
 
         let picture = source.within(shot.picture);
         let grid = Grid::over(picture.bounds, 0, picture.bounds);
-        let colours = ColourSamples::of(&grid.read(&picture), grid.side);
+        let cells = grid.read(&picture);
+        let colours = ColourSamples::of(&cells, grid.side);
         MeasuredStyle {
             mode,
             pace: colours
                 .as_ref()
                 .map_or(1.0, |colours| self.pace(colours.channels(), &shot, elapsed)),
             colours,
+            summary: Summary::of(&picture, &cells, &cells.matte()),
             softness: EdgeProfile::measure(&picture, SHOT_WINDOWS, 0.0, |_| 1.0),
             spectrum: Spectrum::of(&picture),
             windows: network::windows(&picture),

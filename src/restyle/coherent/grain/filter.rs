@@ -4,13 +4,18 @@ use std::collections::VecDeque;
 
 use super::{Grain, Noise};
 use crate::restyle::coherent::source::{Source, Window};
-use crate::restyle::coherent::temporal::Average;
+use crate::restyle::coherent::temporal::{Average, Clock};
 
 /// The size of the windows that are measured.
 const WINDOW: (usize, usize) = (60, 52);
-/// Seconds over which the median is taken. A keyframe renews all of the noise at once, and would
-/// make a mean pulse.
-const MEDIAN_TIME: f32 = 0.25;
+/// Seconds from one measurement to the next. It is no whole number of frames at any usual rate, so
+/// it meets all of an encoder's types of frame.
+const PERIOD: f64 = 0.137;
+/// The measurements whose median is taken. A keyframe renews all of the noise at once, and would
+/// make a mean pulse. At the start, they are taken on consecutive frames.
+const MEDIAN_OF: usize = 5;
+/// Frames that are more seconds apart than this are not compared.
+const LONGEST_GAP: f32 = 0.25;
 /// Seconds over which the medians are averaged.
 const GRAIN_TIME: f32 = 0.2;
 /// Seconds for which a repeated frame is a change of frame rate, and not a picture that holds still.
@@ -21,43 +26,64 @@ const MOST_FROZEN: f32 = 2.0 / 255.0;
 
 #[derive(Clone, Default)]
 pub struct GrainFilter {
-    windows: Vec<Window>,
+    frames: Clock,
+    ticks: Clock,
+    measurements: Clock,
+    /// Those of the frame before, if a measurement began on it.
+    windows: Option<Vec<Window>>,
+    attempts: usize,
     /// Seconds since the picture last changed.
     repeated: f32,
-    /// Measurements between two frames, each with its age.
-    recent: VecDeque<(f32, Noise)>,
-    noise: Average<Noise>,
+    recent: VecDeque<Noise>,
+    average: Average<Noise>,
+    noise: Noise,
 }
 
 impl GrainFilter {
-    /// Reads at most `count` windows.
-    pub fn update(&mut self, source: &Source, count: usize, elapsed: f32) -> Noise {
-        let before = std::mem::replace(&mut self.windows, source.windows(WINDOW, count));
-        let same = |(old, new): (&Window, &Window)| old.cutout.colour == new.cutout.colour;
-        let is_repeat =
-            before.len() == self.windows.len() && before.iter().zip(&self.windows).all(same);
-        self.repeated = if is_repeat { self.repeated + elapsed } else { 0.0 };
-        if is_repeat && self.repeated < LONGEST_REPEAT && !self.recent.is_empty() {
-            return self.noise.get();
-        }
+    pub fn noise(&self) -> &Noise {
+        &self.noise
+    }
 
-        let spatial = Grain::in_one_frame(&self.windows);
-        let temporal =
-            (elapsed < MEDIAN_TIME).then(|| Grain::between_frames(&before, &self.windows));
-        let Some((fresh, skipped)) = temporal.flatten() else {
+    /// A measurement takes two consecutive frames, and reads at most `count` windows of each.
+    pub fn update(&mut self, source: &Source, count: usize, time: f64) {
+        let elapsed = self.frames.advance(time);
+        let is_due =
+            self.ticks.advance_on_tick(time, PERIOD, 0.0).is_some() || self.attempts < MEDIAN_OF;
+        if !is_due && self.windows.is_none() {
+            return;
+        }
+        let (before, now) = (self.windows.take(), source.windows(WINDOW, count));
+        let same = |(old, new): (&Window, &Window)| old.cutout.colour == new.cutout.colour;
+        let is_repeat = (before.as_ref())
+            .is_some_and(|before| before.len() == now.len() && before.iter().zip(&now).all(same));
+        if before.is_some() {
+            self.repeated = if is_repeat { self.repeated + elapsed } else { 0.0 };
+        }
+        let waits = is_repeat && self.repeated < LONGEST_REPEAT && !self.recent.is_empty();
+        if !waits && (before.is_some() || self.recent.is_empty()) {
+            self.measure(before.filter(|_| elapsed < LONGEST_GAP).as_deref(), &now, time);
+        }
+        self.windows = (is_due || waits).then_some(now);
+    }
+
+    fn measure(&mut self, before: Option<&[Window]>, now: &[Window], time: f64) {
+        self.attempts += 1;
+        let spatial = Grain::in_one_frame(now);
+        let Some((fresh, skipped)) = before.and_then(|before| Grain::between_frames(before, now))
+        else {
             // One frame cannot tell whether its grain moves, and most grain does.
             let guess = spatial.map(|fresh| Noise { fresh, frozen: Grain::default() });
-            return self.noise.value.clone().or(guess).unwrap_or_default();
+            return self.noise = self.average.value.clone().or(guess).unwrap_or_default();
         };
         let frozen = spatial.unwrap_or_default().less(&fresh, [1.0; 3]);
         let limit = MOST_FROZEN.powi(2) / frozen.luma_variance().max(MOST_FROZEN.powi(2));
 
-        self.recent.iter_mut().for_each(|(age, _)| *age += elapsed);
-        self.recent.retain(|(age, _)| *age < MEDIAN_TIME);
-        self.recent.push_back((0.0, Noise { fresh, frozen: frozen.scaled(skipped * limit) }));
-        let mut ranked: Vec<_> = self.recent.iter().map(|(_, noise)| noise).collect();
+        self.recent.truncate(MEDIAN_OF - 1);
+        self.recent.push_front(Noise { fresh, frozen: frozen.scaled(skipped * limit) });
+        let mut ranked: Vec<_> = self.recent.iter().collect();
         ranked.sort_by(|a, b| a.fresh.luma_variance().total_cmp(&b.fresh.luma_variance()));
-        self.noise.update(ranked[(ranked.len() - 1) / 2].clone(), 1.0, elapsed, GRAIN_TIME);
-        self.noise.get()
+        let median = ranked[(ranked.len() - 1) / 2].clone();
+        self.average.update(median, 1.0, self.measurements.advance(time), GRAIN_TIME);
+        self.noise = self.average.get();
     }
 }

@@ -6,10 +6,11 @@ mod motion;
 mod synthesis;
 
 pub use self::filter::GrainFilter;
+pub use self::synthesis::Pattern;
 use super::temporal::Mix;
 use crate::maths::smoothstep;
+use crate::picture::LUMA;
 use crate::picture::filter::gaussian;
-use crate::picture::{LUMA, Picture, Rect};
 
 /// Points on the curve of strength against brightness, from black to white.
 const KNOTS: usize = 5;
@@ -115,16 +116,16 @@ impl Noise {
     }
 
     /// The high half of `seed` is the user's, and the low half changes with each frame.
-    pub fn add(&self, picture: &mut Picture, area: Rect, seed: u64, amount: f32) {
-        self.fresh.add(picture, area, seed, amount);
-        self.frozen.add(picture, area, seed | u64::from(u32::MAX), amount);
+    pub fn patterns(&self, seed: u64, amount: f32) -> Vec<Pattern> {
+        let parts = [(&self.fresh, seed), (&self.frozen, seed | u64::from(u32::MAX))];
+        parts.into_iter().filter_map(|(grain, seed)| grain.pattern(seed, amount)).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::picture::Cutout;
+    use crate::picture::{Cutout, Picture};
     use crate::restyle::coherent::Window;
 
     #[test]
@@ -139,7 +140,7 @@ mod tests {
                 };
                 let mut picture = Picture::from_fn(160, 120, stripes);
                 let area = picture.bounds();
-                made.add(&mut picture, area, frame as u64, 1.0);
+                made.pattern(frame as u64, 1.0).unwrap().add(&mut picture, area, 1.0);
                 [Window { area, cutout: Cutout::opaque(picture) }]
             });
             let (found, _) = Grain::between_frames(&before, &now).unwrap();

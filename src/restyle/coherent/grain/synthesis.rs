@@ -1,4 +1,8 @@
-//! Makes grain. Each pixel's comes from a hash of the seed and its place in the frame.
+//! Makes grain. Each pixel's is decided by the seed and by its place in the frame.
+//!
+//! One long line of noise is made for each frame, and filtered along its length. Each row of the
+//! frame reads it from a random place, and neighbouring rows are then filtered together. So the
+//! grain costs a few loads a pixel, and has no blocks whose seams or repeats could show.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
@@ -7,13 +11,18 @@ use faer::Mat;
 use super::{Grain, KNOTS};
 use crate::maths::buffer::Buffer;
 use crate::maths::moments::matrix_power;
-use crate::maths::simd::vectorised;
-use crate::maths::{at_least, at_most};
+use crate::maths::simd::*;
 use crate::picture::filter::weighted_sum;
 use crate::picture::{Picture, Rect};
 
-/// Rows that one job covers.
-const BAND: usize = 32;
+/// The samples after which a line of noise repeats. No frame is wider.
+const PERIOD: usize = 8192;
+/// The most pixels that are made at a time.
+const RUN: usize = 1024;
+/// Neighbouring rows start in different sections of the line, so that none reads another's noise.
+const SECTIONS: usize = 8;
+/// A weight under this holds less than a thousandth of the variance.
+const FAINT_WEIGHT: f32 = 0.02;
 /// Grain that is fainter than this all over would not survive in 12 bits.
 const FAINTEST: f32 = 1e-4;
 /// Brightness and two directions of colour, as columns.
@@ -31,34 +40,40 @@ fn hash(mut value: u32) -> u32 {
     value ^ value >> 16
 }
 
-/// White noise of unit variance, from pixel `x` of a row on. Four bytes sum to nearly a Gaussian.
-fn white_row(row_key: u32, x: u32, out: &mut [f32]) {
-    vectorised!({
-        for (at, out) in out.iter_mut().enumerate() {
-            let bits = hash(x.wrapping_add(at as u32).wrapping_mul(0x9e37_79b1) ^ row_key);
-            let pairs = (bits & 0x00ff_00ff) + (bits >> 8 & 0x00ff_00ff);
-            *out = (((pairs & 0xffff) + (pairs >> 16)) as i32 - 510) as f32 * (1.0 / 147.8);
-        }
-    });
+/// Noise of unit variance and of one size.
+struct Line {
+    /// A period, and a run more.
+    samples: Buffer,
+    weights: Vec<f32>,
 }
 
-/// Noise of one size over a band of the frame, row after row.
-fn noise(key: u32, band: Rect, weights: &[f32]) -> Buffer {
-    let (radius, width) = (weights.len() / 2, band.width);
-    let mut white = Buffer::scratch(width + 2 * radius);
-    let mut across = Buffer::scratch(width * (band.height + 2 * radius));
-    for (row, out) in across.chunks_mut(width).enumerate() {
-        let [x, y] = [band.x, band.y + row].map(|at| (at as u32).wrapping_sub(radius as u32));
-        white_row(hash(key ^ hash(y)), x, &mut white);
+impl Line {
+    fn new(key: u32, mut weights: Vec<f32>) -> Self {
+        weights.retain(|&weight| weight > FAINT_WEIGHT);
+        let mut white = Buffer::scratch(PERIOD + RUN + weights.len());
+        vectorised!({
+            for (at, out) in white.iter_mut().enumerate() {
+                // Four bytes sum to nearly a Gaussian.
+                let bits = hash((at as u32 % PERIOD as u32).wrapping_mul(0x9e37_79b1) ^ key);
+                let pairs = (bits & 0x00ff_00ff) + (bits >> 8 & 0x00ff_00ff);
+                *out = (((pairs & 0xffff) + (pairs >> 16)) as i32 - 510) as f32 * (1.0 / 147.8);
+            }
+        });
         let terms: Vec<_> =
             weights.iter().enumerate().map(|(tap, &weight)| (&white[tap..], weight)).collect();
-        weighted_sum(&terms, out);
+        let mut samples = Buffer::scratch(PERIOD + RUN);
+        weighted_sum(&terms, &mut samples);
+        Self { samples, weights }
     }
-    let terms: Vec<_> =
-        weights.iter().enumerate().map(|(tap, &weight)| (&across[tap * width..], weight)).collect();
-    let mut out = Buffer::scratch(band.area());
-    weighted_sum(&terms, &mut out);
-    out
+}
+
+/// One frame's grain.
+pub struct Pattern {
+    key: u32,
+    /// For brightness, and for both directions of colour.
+    lines: [Line; 2],
+    mixing: [[f32; 3]; 3],
+    spreads: [[f32; KNOTS]; 3],
 }
 
 impl Grain {
@@ -71,39 +86,86 @@ impl Grain {
         [0, 1, 2].map(|i| [0, 1, 2].map(|j| mixing[(i, j)] as f32))
     }
 
-    /// `picture` lies at `area` in the frame. `amount` multiplies the standard deviation.
-    pub fn add(&self, picture: &mut Picture, area: Rect, seed: u64, amount: f32) {
-        let spreads = self.variances.map(|curve| curve.map(|variance| amount * variance.sqrt()));
-        if spreads.as_flattened().iter().all(|&spread| spread < FAINTEST) {
-            return;
-        }
-        let (mixing, weights) = (self.mixing(), [self.weights(0), self.weights(1)]);
+    /// Returns `None` if it would be too faint to show, even at this `amount`.
+    pub fn pattern(&self, seed: u64, amount: f32) -> Option<Pattern> {
+        let spreads = self.variances.map(|curve| curve.map(f32::sqrt));
         let key = hash(hash(seed as u32) ^ (seed >> 32) as u32);
-        picture.for_each_run(BAND * area.width, &|index, [r, g, b]| {
-            let band = Rect { y: area.y + index * BAND, height: r.len() / area.width, ..area };
-            let noises =
-                [0, 1, 2].map(|axis| noise(hash(key ^ axis as u32), band, &weights[axis.min(1)]));
-            for ((values, mix), spreads) in [r, g, b].into_iter().zip(mixing).zip(spreads) {
-                let [a, b, c] = noises.each_ref().map(|noise| &noise[..values.len()]);
-                vectorised!({
-                    for (at, value) in values.iter_mut().enumerate() {
-                        *value += spread_at(spreads, *value)
-                            * (mix[0] * a[at] + mix[1] * b[at] + mix[2] * c[at]);
-                    }
-                });
-            }
-        });
+        spreads.as_flattened().iter().any(|spread| amount * spread >= FAINTEST).then(|| Pattern {
+            key,
+            lines: [0, 1].map(|part| Line::new(hash(key ^ part as u32), self.weights(part))),
+            mixing: self.mixing(),
+            spreads,
+        })
     }
 }
 
-/// Reads the curve as a sum of ramps, which vectorises where a table would not.
-#[inline(always)]
-fn spread_at(spreads: [f32; KNOTS], level: f32) -> f32 {
-    let mut spread = spreads[0];
-    for knot in 1..KNOTS {
-        let along = level * (KNOTS - 1) as f32 - (knot - 1) as f32;
-
-        spread += (spreads[knot] - spreads[knot - 1]) * at_most(at_least(along, 0.0), 1.0);
+impl Pattern {
+    /// `picture` lies at `area` in the frame. `amount` multiplies the standard deviation.
+    pub fn add(&self, picture: &mut Picture, area: Rect, amount: f32) {
+        let curves = self.spreads.map(|spreads| hinges(spreads.map(|spread| amount * spread)));
+        let rows = (4 * RUN / area.width).max(1);
+        picture.for_each_run(rows * area.width, &|index, planes| {
+            let mut noises = [(); 3].map(|()| Buffer::scratch(planes[0].len()));
+            for (axis, noise) in noises.iter_mut().enumerate() {
+                self.fill(axis, Rect { y: area.y + index * rows, ..area }, noise);
+            }
+            for ((values, mix), curve) in planes.into_iter().zip(self.mixing).zip(curves) {
+                dispatch!(level(), simd => add_to_channel(simd, values, &noises, mix, curve));
+            }
+        });
     }
-    spread
+
+    /// Writes the noise along one axis, for as many rows of `area` as fill `out`.
+    fn fill(&self, axis: usize, area: Rect, out: &mut [f32]) {
+        const SECTION: usize = PERIOD / SECTIONS;
+        let Line { samples, weights } = &self.lines[axis.min(1)];
+        let start = |y: usize| {
+            // Short of the section's end, so that two starts are never within a grain of each other.
+            let within = hash(self.key ^ hash((3 * y + axis) as u32)) as usize % (SECTION - 8);
+            (2 * y + axis) % SECTIONS * SECTION + within
+        };
+        let rows = out.len() / area.width + weights.len() - 1;
+        let starts: Vec<_> = (area.y..area.y + rows).map(start).collect();
+        let mut terms = Vec::with_capacity(weights.len());
+        for (starts, row) in starts.windows(weights.len()).zip(out.chunks_mut(area.width)) {
+            for (x, run) in area.columns().step_by(RUN).zip(row.chunks_mut(RUN)) {
+                let lines = starts.iter().map(|start| &samples[(start + x) % PERIOD..]);
+                terms.clear();
+                terms.extend(lines.zip(weights.iter().copied()));
+                weighted_sum(&terms, run);
+            }
+        }
+    }
+}
+
+/// A curve through `points`, as a weight on `max(level, knot)` for each knot but the last, and then
+/// a constant. That vectorises where a table would not.
+fn hinges(points: [f32; KNOTS]) -> [f32; KNOTS] {
+    let slope = |knot: usize| (points[knot + 1] - points[knot]) * (KNOTS - 1) as f32;
+    std::array::from_fn(|knot| match knot {
+        0 => slope(0),
+        _ if knot < KNOTS - 1 => slope(knot) - slope(knot - 1),
+        _ => points[knot] - slope(knot - 1),
+    })
+}
+
+#[inline(always)]
+fn add_to_channel<S: Simd>(
+    simd: S,
+    values: &mut [f32],
+    noises: &[Buffer; 3],
+    mix: [f32; 3],
+    hinges: [f32; KNOTS],
+) {
+    let (len, [a, b, c]) = (values.len(), noises);
+    let (a, b, c) = (&a[..len], &b[..len], &c[..len]);
+    in_steps!(len, lanes::<S>(), |at, load, store| {
+        let value = load(simd, values, at);
+        let (level, mut spread) = (value.min(1.0), splat(simd, hinges[KNOTS - 1]));
+        for (knot, &weight) in hinges[..KNOTS - 1].iter().enumerate() {
+            spread = level.max(knot as f32 / (KNOTS - 1) as f32).mul_add(weight, spread);
+        }
+        let noise = load(simd, b, at).mul_add(mix[1], load(simd, a, at) * mix[0]);
+        store(load(simd, c, at).mul_add(mix[2], noise).mul_add(spread, value), values, at);
+    });
 }

@@ -11,7 +11,8 @@ pub use self::posterior::Posterior;
 pub use self::shape::Shape;
 pub use self::spectrum::Spectrum;
 use super::temporal::Mix;
-use crate::picture::{Cutout, Picture, Plane, Rect};
+use crate::picture::filter::Kernel;
+use crate::picture::{Plane, Rect};
 
 /// Weights under these shares of the sum or of the peak would cost time and change nothing.
 const FAINT: (f32, f32) = (4e-4, 4e-3);
@@ -109,19 +110,16 @@ impl Lens {
         taps.map(move |(index, &weight)| (place(index % side), place(index / side), weight))
     }
 
-    pub fn apply(&self, cutout: &Cutout) -> Picture {
-        match self.radius() {
-            0 => cutout.colour.clone(),
-            _ => cutout.filtered(|plane| plane.convolved(&self.kernel)),
-        }
+    /// Followed by the addition of `amount` times the picture's Laplacian.
+    pub fn with_laplacian(&self, amount: f32) -> Self {
+        // Two zeros deep, so that mirrored edges are zeros too.
+        let mut kernel = self.with_radius(self.radius() + 2);
+        kernel.combine([&kernel.laplacian()], |weight, [laplacian]| weight + amount * laplacian);
+        Self::new(kernel)
     }
 
-    /// Blurs a matte's edge inwards only, so that the background keeps its bits.
-    pub fn soften(&self, mut matte: Plane) -> Plane {
-        if self.radius() > 0 && matte.range().0 < 1.0 {
-            matte.combine([&matte.convolved(&self.kernel)], |alpha, [blurred]| blurred.min(alpha));
-        }
-        matte
+    pub fn kernel(&self) -> Kernel {
+        Kernel::low_rank(&self.kernel)
     }
 
     /// The share of its variance that noise keeps, if it was made with these weights of unit energy.

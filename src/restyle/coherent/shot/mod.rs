@@ -3,14 +3,11 @@
 mod bars;
 mod light;
 
-use rayon::prelude::*;
-
 pub(super) use self::light::Light;
 use super::grain::{GrainFilter, Noise};
 use super::temporal::{Average, Clock};
 use super::{Source, opponent};
-use crate::picture::filter::weighted_sum;
-use crate::picture::{LUMA, Picture, Plane, Rect};
+use crate::picture::{Picture, Plane, Rect};
 
 /// The rows of the frame that are read, and the columns that they are cut down to.
 const LINES: usize = 64;
@@ -20,6 +17,8 @@ const GRAIN_WINDOWS: usize = 12;
 /// Seconds. The estimate of the light is swayed by whatever passes through the picture, so it
 /// moves slowly. A change of exposure is followed at once.
 const LIGHT_TIME: f32 = 1.4;
+/// Seconds from one measurement of the light to the next, and from one search for bars.
+const PERIOD: f64 = 0.1;
 
 #[derive(Clone, Default)]
 pub struct Shot {
@@ -34,6 +33,9 @@ pub struct Shot {
 #[derive(Default)]
 pub struct ShotFilter {
     clock: Clock,
+    ticks: Clock,
+    /// The last measurement, which the average moves towards on every frame.
+    measured: Light,
     light: Average<Light>,
     grain: GrainFilter,
     thumbnail: Option<Picture>,
@@ -62,48 +64,51 @@ impl ShotFilter {
 
     fn measure(&mut self, source: &Source, time: f64, pace: f32, before: Option<Rect>) -> Shot {
         let elapsed = self.clock.advance(time);
+        let is_due = self.ticks.advance_on_tick(time, PERIOD, 0.96).is_some();
         let bounds = source.bounds;
         let count = LINES.min(bounds.height);
         let rows: Vec<_> = (0..count)
             .map(|line| bounds.y + (2 * line + 1) * bounds.height / (2 * count))
             .collect();
-        let read = |&y: &usize| source.read(Rect { y, height: 1, ..bounds }).colour;
-        let lines: Vec<_> = rows.par_iter().with_min_len(LINES / 8).map(read).collect();
-        let luma = Plane::from_rows(bounds.width, count, |line, out| {
-            weighted_sum(&[0, 1, 2].map(|c| (&lines[line].planes[c][..], LUMA[c])), out)
+        let line = |y: usize| source.read(Rect { y, height: 1, ..bounds }).colour;
+        // Bars that are there are checked on every frame, so that no picture is left as a bar.
+        let picture = before.filter(|&before| before == bounds && !is_due).unwrap_or_else(|| {
+            let luma = Plane::from_rows(bounds.width, count, |index, out| {
+                out.copy_from_slice(&line(rows[index]).luma())
+            });
+            bars::active_area(source, &rows, &luma, before)
         });
-        let picture = bars::active_area(source, &rows, &luma, before);
 
-        let shown = rows.iter().zip(&lines).filter(|(y, _)| picture.rows().contains(*y));
-        let shown: Vec<_> = shown.map(|(_, line)| line).collect();
-        let (exposure_change, noise) = rayon::join(
-            || {
-                let thumbnail = thumbnail(&shown, picture.within(bounds));
-                let before = self.thumbnail.take().filter(|old| old.bounds() == thumbnail.bounds());
-                let change =
-                    before.map_or([0.0; 3], |old| light::exposure_change(&old, &thumbnail));
-                if let Some(light) = &mut self.light.value {
-                    let step = opponent::from_logs(change);
-                    light.white = [0, 1, 2].map(|axis| light.white[axis] + step[axis]);
-                }
-                self.light.update(Light::measure(&thumbnail), 1.0, pace * elapsed, LIGHT_TIME);
-                self.thumbnail = Some(thumbnail);
-                change
-            },
-            || self.grain.update(&source.within(picture), GRAIN_WINDOWS, elapsed),
-        );
-        Shot { picture, light: self.light.get(), noise, exposure_change }
+        let shown: Vec<_> = rows.iter().filter(|y| picture.rows().contains(*y)).collect();
+        let mut thumbnail = Picture::filled(COLUMNS, shown.len().max(1), 0.0);
+        for (&y, out) in shown.into_iter().zip(thumbnail.rows_mut()) {
+            sample_line(&line(y), picture.within(bounds), out);
+        }
+        let before = self.thumbnail.take().filter(|old| old.bounds() == thumbnail.bounds());
+        let exposure_change =
+            before.map_or([0.0; 3], |old| light::exposure_change(&old, &thumbnail));
+        let step = opponent::from_logs(exposure_change);
+        for light in self.light.value.iter_mut().chain([&mut self.measured]) {
+            light.white = [0, 1, 2].map(|axis| light.white[axis] + step[axis]);
+        }
+        if is_due {
+            self.measured = Light::measure(&thumbnail);
+        }
+        self.light.update(self.measured, 1.0, pace * elapsed, LIGHT_TIME);
+        self.thumbnail = Some(thumbnail);
+        self.grain.update(&source.within(picture), GRAIN_WINDOWS, time);
+        Shot {
+            picture,
+            light: self.light.get(),
+            noise: self.grain.noise().clone(),
+            exposure_change,
+        }
     }
 }
 
 /// Each pixel is the mean of a short run, which leaves out some noise and keeps the highlights.
-fn thumbnail(lines: &[&Picture], picture: Rect) -> Picture {
+fn sample_line(line: &Picture, picture: Rect, out: [&mut [f32]; 3]) {
     let run = (picture.width / 240).max(2).min(picture.width);
-    let start = |x: usize| picture.x + x * (picture.width - run) / (COLUMNS - 1);
-    Picture::from_planes(|channel| {
-        Plane::from_fn(COLUMNS, lines.len().max(1), |x, y| {
-            let sum = |line: &&Picture| line.planes[channel][start(x)..][..run].iter().sum::<f32>();
-            lines.get(y).map_or(0.0, sum) / run as f32
-        })
-    })
+    let starts = (0..COLUMNS).map(|x| picture.x + x * (picture.width - run) / (COLUMNS - 1));
+    line.run_means(starts, run, out);
 }

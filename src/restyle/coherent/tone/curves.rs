@@ -17,11 +17,11 @@ const FAINT: f64 = 6e-5;
 /// For each output: weights on red, green and blue, on the bow of each, and a constant.
 /// A mix of two sets of curves is the mix of their results.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Curves([[f32; 7]; 3]);
+pub struct Curves(pub [[f32; 7]; 3]);
 
 /// Zero at black and white and beyond, so that a curve goes on straight outside them.
 #[inline(always)]
-fn bow(value: f32) -> f32 {
+pub fn bow(value: f32) -> f32 {
     at_least(value * (1.0 - value), 0.0)
 }
 
@@ -38,6 +38,8 @@ impl Mix for Curves {
 }
 
 impl Curves {
+    pub const ZERO: Self = Self([[0.0; 7]; 3]);
+
     /// From a slope, a bow and an offset for each channel.
     fn of_curves(curves: [[f32; 3]; 3]) -> Self {
         Self([0, 1, 2].map(|channel| {

@@ -6,12 +6,13 @@ mod highlights;
 mod mismatch;
 mod samples;
 
-pub use self::curves::Curves;
+pub use self::curves::{Curves, bow};
 pub use self::highlights::HighlightLimit;
 pub use self::mismatch::{CurveFit, closeness};
 pub use self::samples::{ColourSamples, Quantiles};
 use super::opponent;
 use super::shot::Light;
+use super::temporal::Mix;
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most, lerp};
 use crate::picture::{LUMA, Picture};
@@ -70,6 +71,8 @@ pub struct Tone {
     pub(super) closeness: f32,
     pub(super) amount: f32,
     pub(super) trim: Trim,
+    /// Added last: the network's change of colours, where it is applied through its surrogate.
+    pub(super) residual: Curves,
 }
 
 impl Default for Tone {
@@ -80,43 +83,51 @@ impl Default for Tone {
             closeness: 0.0,
             amount: 0.0,
             trim: Trim::default(),
+            residual: Curves::ZERO,
         }
     }
 }
 
 impl Tone {
-    #[inline(always)]
-    fn map_shaded(&self, colour: [f32; 3], shading: [f32; 3]) -> [f32; 3] {
-        let (lit, curved) = (self.lighting.map(colour, shading), self.curves.map(colour));
-        let channel = |c: usize| {
-            let matched = lerp(colour[c], lerp(lit[c], curved[c], self.closeness), self.amount);
-            self.trim.gain[c] * matched + self.trim.lift[c]
-        };
-        [channel(0), channel(1), channel(2)]
+    /// The map as one set of curves, and the weight of the lighting in each channel.
+    fn flattened(&self) -> (Curves, [f32; 3]) {
+        let curved = Curves::ZERO.mix(&self.curves, self.closeness);
+        let Curves(mut rows) = Curves::default().mix(&curved, self.amount);
+        for (c, row) in rows.iter_mut().enumerate() {
+            *row = std::array::from_fn(|at| self.trim.gain[c] * row[at] + self.residual.0[c][at]);
+            row[6] += self.trim.lift[c];
+        }
+        (Curves(rows), self.trim.gain.map(|gain| gain * self.amount * (1.0 - self.closeness)))
     }
 
     pub fn map(&self, colour: [f32; 3]) -> [f32; 3] {
-        self.map_shaded(colour, [1.0; 3])
+        let (curves, weights) = self.flattened();
+        map_shaded((&curves, &self.lighting, weights), colour, [1.0; 3])
     }
 
     /// `shading` has a gain for each sample of the picture.
     pub(super) fn apply(&self, picture: &mut Picture, shading: Option<&Picture>) {
         const RUN: usize = 1024;
-        if self.amount == 0.0 && self.trim == Trim::default() {
+        let ((curves, weights), lighting) = (self.flattened(), self.lighting);
+        if weights == [0.0; 3] {
+            if curves != Curves::default() {
+                picture.in_runs(&|run| run.map_colours(move |colour| curves.map(colour)));
+            }
             return;
         }
         picture.for_each_run(RUN, &|index, [r, g, b]| {
-            let (len, tone) = (r.len(), *self);
+            let len = r.len();
             let (g, b) = (&mut g[..len], &mut b[..len]);
             let gains = [0, 1, 2].map(|c| {
                 shading.map_or(&[1.0; RUN][..], |shading| &shading.planes[c][index * RUN..])
             });
             vectorised!({
-                // A copy of its own, which no store can change.
-                let (own, x, y, z) = (tone, &gains[0][..len], &gains[1][..len], &gains[2][..len]);
+                // Copies of its own, which no store can change.
+                let own = (curves, lighting, weights);
+                let (x, y, z) = (&gains[0][..len], &gains[1][..len], &gains[2][..len]);
                 for at in 0..len {
-                    [r[at], g[at], b[at]] =
-                        own.map_shaded([r[at], g[at], b[at]], [x[at], y[at], z[at]]);
+                    let (colour, shading) = ([r[at], g[at], b[at]], [x[at], y[at], z[at]]);
+                    [r[at], g[at], b[at]] = map_shaded((&own.0, &own.1, own.2), colour, shading);
                 }
             });
         });
@@ -127,4 +138,15 @@ impl Tone {
         let [low, high] = [0.45, 0.55].map(|grey| self.map([grey; 3]));
         [0, 1, 2].map(|c| (high[c] - low[c]) / 0.1)
     }
+}
+
+#[inline(always)]
+fn map_shaded(
+    (curves, lighting, weights): (&Curves, &Lighting, [f32; 3]),
+    colour: [f32; 3],
+    shading: [f32; 3],
+) -> [f32; 3] {
+    let (curved, lit) = (curves.map(colour), lighting.map(colour, shading));
+    let channel = |c: usize| curved[c] + weights[c] * lit[c];
+    [channel(0), channel(1), channel(2)]
 }

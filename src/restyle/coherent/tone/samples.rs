@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::Curves;
 use crate::maths::moments::Moments;
 use crate::maths::simd::vectorised;
+use crate::picture::filter::{Kernel, gaussian};
 use crate::picture::{Cutout, Picture, Plane};
 use crate::restyle::histogram::Histogram;
 
@@ -42,8 +43,9 @@ impl ColourSamples {
     pub fn of(cells: &Cutout, side: usize) -> Option<Self> {
         let side = side as f32;
         let grain_blur = (GRAIN_BLUR.powi(2) - side * side / 12.0).max(0.0).sqrt() / side;
-        let [fine, coarse] = [grain_blur, (TEXTURE_BLUR / side).max(1.5)]
-            .map(|sigma| cells.filtered(|plane| plane.blurred(sigma)));
+        let [fine, coarse] = [grain_blur, (TEXTURE_BLUR / side).max(1.5)].map(|sigma| {
+            cells.filtered(&Kernel::separable(&gaussian(sigma)), cells.colour.bounds())
+        });
         // A fixed pattern, so that the choice does not change as the matte does.
         let matte = cells.matte();
         let counted = || (0..matte.len()).filter(|&at| matte[at] > 0.02);
