@@ -1,10 +1,11 @@
-//! GStreamer elements for augmented-reality video: `smilestyle` and `nonnegsynth`.
+//! GStreamer elements for augmented-reality video: `smilepreview`, `smilestyle` and `nonnegsynth`.
 //!
 //! An application that links this crate calls [`plugin_register_static`] after `gst::init`.
 //! The public modules are for `arsynth-train`, and are not a stable interface.
 
 mod additive;
 mod elements;
+mod face;
 #[doc(hidden)]
 pub mod maths;
 #[doc(hidden)]
@@ -13,6 +14,7 @@ pub mod nn;
 pub mod picture;
 #[doc(hidden)]
 pub mod restyle;
+mod teeth;
 mod video;
 
 gst::plugin_define!(

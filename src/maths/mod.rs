@@ -52,3 +52,9 @@ pub fn reflect(index: isize, len: usize) -> usize {
     let last = len as isize - 1;
     (last - (last - index.abs()).abs()).max(0) as usize
 }
+
+/// The matrix of every product of one of `a` and one of `b`.
+#[inline(always)]
+pub fn outer(a: glam::Vec4, b: glam::Vec4) -> glam::Mat4 {
+    glam::Mat4::from_cols(a * b.x, a * b.y, a * b.z, a * b.w)
+}

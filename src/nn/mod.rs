@@ -4,6 +4,7 @@ mod autoencoder;
 pub mod cpu;
 mod engine;
 mod layer;
+pub mod mobile;
 pub mod model;
 #[cfg(feature = "torch")]
 pub mod torch;

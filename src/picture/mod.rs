@@ -2,12 +2,14 @@
 
 mod cutout;
 pub mod cuts;
+mod exponential;
 pub mod filter;
 mod plane;
 mod rect;
 pub mod regions;
 mod run;
 pub mod transfer;
+mod warp;
 
 use rayon::prelude::*;
 
@@ -15,6 +17,7 @@ pub use self::cutout::Cutout;
 pub use self::plane::Plane;
 pub use self::rect::Rect;
 pub use self::run::Run;
+pub use self::warp::{bilinear, warp};
 
 use crate::maths::lerp;
 

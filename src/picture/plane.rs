@@ -168,6 +168,15 @@ impl Plane {
         self.sum() / self.len() as f32
     }
 
+    /// One row.
+    pub fn column_sums(&self) -> Self {
+        let mut sums = Self::filled(self.width, 1, 0.0);
+        vectorised!(for row in self.chunks(self.width) {
+            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+        });
+        sums
+    }
+
     /// The box around the samples that are not zero.
     pub fn support(&self) -> Rect {
         let spans = self.chunks(self.width).enumerate().filter_map(|(y, row)| {

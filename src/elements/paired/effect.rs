@@ -3,10 +3,14 @@
 use crate::maths::buffer::OutOfMemory;
 use crate::nn::EngineError;
 use crate::nn::model::ModelError;
+use crate::teeth::DesignError;
 use crate::video::{Field, Format, Frame, FrameMut, PlacedFrame, Placement, Readable, VideoError};
 
 /// Makes the stats of a frame, if anyone asks for them.
 pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
+
+/// The type of a region of interest, and its left, top, width and height in the whole frame.
+pub type Region = (String, [u32; 4]);
 
 pub trait Effect: Send {
     /// The stats of a frame that goes out as it came in, if it does with these side pads.
@@ -32,6 +36,11 @@ pub trait Effect: Send {
         Err(EffectError::Settings("this element has no foreground to give".into()))
     }
 
+    /// The regions of interest to add to the frame that has just been processed.
+    fn regions(&mut self) -> Vec<Region> {
+        Vec::new()
+    }
+
     /// Drops all history.
     fn reset(&mut self);
 
@@ -54,8 +63,7 @@ pub struct EffectInputs<'a> {
     /// In nanoseconds.
     pub running_time: i64,
     pub premultiplied: bool,
-    /// Type, left, top, width and height of each region of interest, in pixels of the whole frame.
-    pub regions: &'a [(String, [u32; 4])],
+    pub regions: &'a [Region],
     pub sides: &'a [Side<'a>],
 }
 
@@ -95,6 +103,12 @@ impl EffectInputs<'_> {
 pub enum EffectError {
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error(
+        "cannot load face model \"{0}\": {1}. Run `make models` in the source tree, and then `make install` or set face-model-location to its models folder"
+    )]
+    FaceModel(std::path::PathBuf, String),
+    #[error(transparent)]
+    Design(#[from] DesignError),
     #[error(transparent)]
     Engine(#[from] EngineError),
     #[error("pad {0}: {1}")]
@@ -118,7 +132,9 @@ pub enum EffectError {
 impl From<EffectError> for gst::ErrorMessage {
     fn from(error: EffectError) -> Self {
         match error {
-            EffectError::Model(_) => gst::error_msg!(gst::ResourceError::Read, ("{error}")),
+            EffectError::Model(_) | EffectError::FaceModel(..) | EffectError::Design(_) => {
+                gst::error_msg!(gst::ResourceError::Read, ("{error}"))
+            }
             EffectError::Engine(_) => gst::error_msg!(gst::LibraryError::Failed, ("{error}")),
             EffectError::Video(..) => gst::error_msg!(gst::StreamError::Format, ("{error}")),
             EffectError::Settings(_) => gst::error_msg!(gst::LibraryError::Settings, ("{error}")),

@@ -111,7 +111,13 @@ impl Processor {
             }
             buffers.unshare(buffer, format)?;
             let mut frame = Writable::map(buffer.make_mut(), format).map_err(on_pad("sink"))?;
-            return each_part(&mut |inputs| effect.process(&mut frame.field(inputs.field), inputs));
+            let stats =
+                each_part(&mut |inputs| effect.process(&mut frame.field(inputs.field), inputs))?;
+            drop(frame);
+            for (kind, place) in effect.regions() {
+                gst_video::VideoRegionOfInterestMeta::add(buffer.make_mut(), &kind, place.into());
+            }
+            return Ok(stats);
         };
         let mut out = buffers.like(buffer, out_format.info.size())?;
         let stats = {

@@ -6,7 +6,7 @@ use super::canvas::{Canvas, Piece};
 use super::coherent::Coherent;
 use super::history::{History, Moment};
 use super::networks::Networks;
-use super::overlay::Overlay;
+use super::overlay::{Drawn, Overlay};
 use super::paper;
 use super::settings::{Method, Output, Region, Settings};
 use super::stats::stats;
@@ -44,19 +44,53 @@ impl Restyling {
         Ok(Self { settings, networks, histories: Default::default(), tone })
     }
 
-    fn paint(&mut self, canvas: &mut Canvas, inputs: &EffectInputs) -> Result<Stats, EffectError> {
-        let settings = lock(&self.settings).clone();
-        let (history, camera) = (&mut self.histories[inputs.history()], canvas.camera());
+    /// Whether the shot has changed. It is asked once for each frame, before that is painted.
+    pub fn observe(&mut self, camera: &Frame, inputs: &EffectInputs) -> Change {
+        self.histories[inputs.history()].cuts.observe(&camera.thumbnail(THUMBNAIL.0, THUMBNAIL.1))
+    }
+
+    /// Matches another element's overlay and lays it on the frame, or shows only its matte.
+    pub fn paint_drawn(
+        &mut self,
+        frame: &mut FrameMut,
+        drawn: &dyn Drawn,
+        moment: (&EffectInputs, Change),
+        shows_matte: bool,
+    ) -> Result<gst::Structure, EffectError> {
+        let output = if shows_matte { Output::Matte } else { Output::Combined };
+        let settings = Settings { output, ..lock(&self.settings).clone() };
+        let overlay = Overlay::drawn(frame.bounds, drawn);
+        self.paint(&mut Canvas::InPlace(frame), overlay, moment, settings)
+    }
+
+    fn paint_inputs(
+        &mut self,
+        canvas: &mut Canvas,
+        inputs: &EffectInputs,
+    ) -> Result<Stats, EffectError> {
+        let (settings, camera) = (lock(&self.settings).clone(), canvas.camera());
         let (change, overlay) = rayon::join(
-            || history.cuts.observe(&camera.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
+            || self.observe(&camera, inputs),
             || Overlay::locate(&camera, inputs, &settings),
         );
+        let history = &mut self.histories[inputs.history()];
         history.update_style(inputs);
-        history.forget_if_stale(&settings, change);
-
         let has_work =
             history.style.is_some() || inputs.side("render").or(inputs.side("mask")).is_some();
         let overlay = overlay.filter(|overlay| has_work && !overlay.areas.is_empty());
+        let stats = self.paint(canvas, overlay, (inputs, change), settings)?;
+        Ok(Box::new(move || stats.clone()))
+    }
+
+    fn paint(
+        &mut self,
+        canvas: &mut Canvas,
+        overlay: Option<Overlay>,
+        (inputs, change): (&EffectInputs, Change),
+        settings: Settings,
+    ) -> Result<gst::Structure, EffectError> {
+        let (history, camera) = (&mut self.histories[inputs.history()], canvas.camera());
+        history.forget_if_stale(&settings, change);
         let (frame, transfer) = (camera.bounds, inputs.format.space.transfer);
         let moment = Moment::of(inputs, &settings, change == Change::Flash);
         let areas = match &overlay {
@@ -85,9 +119,7 @@ impl Restyling {
         }
 
         let report = history.overlays.first().and_then(|memory| memory.coherent.report());
-        let stats =
-            stats(areas.len(), change, report.filter(|_| settings.method == Method::Coherent));
-        Ok(Box::new(move || stats.clone()))
+        Ok(stats(areas.len(), change, report.filter(|_| settings.method == Method::Coherent)))
     }
 }
 
@@ -102,7 +134,7 @@ impl Effect for Restyling {
         frame: &mut FrameMut,
         inputs: &EffectInputs,
     ) -> Result<Stats, EffectError> {
-        self.paint(&mut Canvas::InPlace(frame), inputs)
+        self.paint_inputs(&mut Canvas::InPlace(frame), inputs)
     }
 
     fn foreground(
@@ -111,7 +143,7 @@ impl Effect for Restyling {
         out: &mut FrameMut,
         inputs: &EffectInputs,
     ) -> Result<Stats, EffectError> {
-        self.paint(&mut Canvas::Foreground { camera, out }, inputs)
+        self.paint_inputs(&mut Canvas::Foreground { camera, out }, inputs)
     }
 
     fn reset(&mut self) {

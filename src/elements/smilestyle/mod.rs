@@ -20,6 +20,9 @@ mod stats;
 
 use gst::prelude::*;
 
+pub use self::effect::Restyling;
+pub use self::overlay::Drawn;
+pub use self::settings::{Method, Settings};
 use super::paired::Paired;
 
 glib::wrapper! {

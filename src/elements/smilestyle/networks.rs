@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::settings::BuiltIn;
 use crate::elements::device::Device;
+use crate::elements::installed::find_installed;
 use crate::elements::paired::EffectError;
 use crate::nn::cpu::Cpu;
 use crate::nn::model::{Family, Fault, Model, ModelError};
@@ -82,28 +83,19 @@ fn load(built_in: BuiltIn) -> Result<Model, EffectError> {
     match built_in {
         BuiltIn::Vgg1 => parse(VGG_1),
         BuiltIn::Vgg2 => parse(VGG_2),
-        BuiltIn::Vgg4 => Ok(Model::load(&find_installed(VGG_4)?)?),
+        BuiltIn::Vgg4 => {
+            let missing = || {
+                EffectError::Settings(format!(
+                    "cannot find {VGG_4} in share/{}; run `make install`, or give its path as model-location",
+                    env!("CARGO_PKG_NAME")
+                ))
+            };
+            Ok(Model::load(&find_installed(VGG_4).ok_or_else(missing)?)?)
+        }
     }
 }
 
 fn parse(bytes: &[u8]) -> Result<Model, EffectError> {
     Ok(Model::parse(bytes)
         .map_err(|fault| EngineError(format!("a built-in model is damaged: {fault}")))?)
-}
-
-/// Looks under the prefix that the plugin is in, in the data folders, and in the source tree.
-fn find_installed(name: &str) -> Result<PathBuf, EffectError> {
-    let library = gst::Registry::get().find_plugin("arsynth").and_then(|plugin| plugin.filename());
-    let prefixes = library.iter().flat_map(|library| library.ancestors().skip(2).take(3));
-    let data = prefixes
-        .map(|prefix| prefix.join("share"))
-        .chain([glib::user_data_dir()])
-        .chain(glib::system_data_dirs());
-    let folders = data.map(|data| data.join(env!("CARGO_PKG_NAME")));
-    let mut paths = folders
-        .chain([Path::new(env!("CARGO_MANIFEST_DIR")).join("models")])
-        .map(|folder| folder.join(name));
-    paths.find(|path| path.is_file()).ok_or_else(|| {
-        EffectError::Settings(format!("cannot find {name} in share/{}; run `make install`, or give its path as model-location", env!("CARGO_PKG_NAME")))
-    })
 }

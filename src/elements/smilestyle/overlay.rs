@@ -27,7 +27,19 @@ pub struct Overlay<'a> {
     frame: Rect,
 }
 
+/// An overlay that an element draws itself. Its colours are code values of the frame.
+pub trait Drawn: Sync {
+    /// Boxes around its separate parts.
+    fn parts(&self) -> Vec<Rect>;
+
+    fn read(&self, area: Rect) -> Cutout;
+
+    /// Makes any last change to the `matched` overlay, which lies at `area`.
+    fn finish(&self, area: Rect, matched: &mut Cutout);
+}
+
 enum Source<'a> {
+    Drawn(&'a dyn Drawn),
     /// With any mask that does not line up with it.
     Keyed {
         render: PlacedFrame<'a>,
@@ -87,6 +99,13 @@ impl<'a> Overlay<'a> {
         Some(overlay)
     }
 
+    /// Returns `None` when nothing is drawn.
+    pub fn drawn(frame: Rect, drawn: &'a dyn Drawn) -> Option<Self> {
+        let areas = disjoint(drawn.parts().iter().map(|part| part.grown(MARGIN, GRID, frame)));
+        let source = (!areas.is_empty()).then_some(Source::Drawn(drawn))?;
+        Some(Self { source, areas, mattes: Vec::new(), limits: None, frame })
+    }
+
     /// Whether the camera's picture already has the overlay in it.
     pub fn is_composited(&self) -> bool {
         matches!(self.source, Source::Marked(_) | Source::Everything)
@@ -95,6 +114,7 @@ impl<'a> Overlay<'a> {
     /// Its colour and matte over any part of the frame.
     pub fn read(&self, frame: &Frame, area: Rect) -> Cutout {
         let cutout = match &self.source {
+            Source::Drawn(drawn) => drawn.read(area),
             Source::Keyed { render, mask, premultiplied_by_mask } => {
                 let mut cutout = render.read(area);
                 let key = mask.as_ref().map(|mask| mask.read_alpha(area));
@@ -145,6 +165,9 @@ impl<'a> Overlay<'a> {
             restyled.colour.paste(area, &plain.colour, left);
             matte.paste(area, &plain.matte(), left);
             restyled.alpha = Some(matte);
+        }
+        if let Source::Drawn(drawn) = self.source {
+            drawn.finish(area, &mut restyled);
         }
         let glow = match &self.source {
             Source::Keyed { render, .. } => render.read_glow(area),

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use faer::{Col, Mat};
 
 pub use self::plan::{Family, Plan, Step};
-use self::tensors::Tensors;
+pub use self::tensors::Tensors;
 use super::{Layer, Resample};
 use crate::maths::moments::Affine;
 

@@ -19,7 +19,7 @@ mod shot;
 mod source;
 mod style;
 mod surrogate;
-mod temporal;
+pub mod temporal;
 mod tone;
 mod wrap;
 
@@ -34,8 +34,8 @@ pub use self::network::{CompactNetwork, RIDGE};
 use self::network::{Detail, FeatureFilter};
 use self::schedule::{Schedule, Turn};
 pub use self::shot::{Shot, ShotFilter};
-pub use self::source::Source;
 use self::source::Window;
+pub use self::source::{Source, from_working_values, to_working_values};
 pub use self::style::{MeasuredStyle, StyleFilter, StyleMode};
 use self::surrogate::{Example, Surrogate};
 use self::temporal::{Average, Clock, LONGEST_HOLD, Mix};
