@@ -12,6 +12,8 @@ const PAIRS_APART: f32 = 826.0;
 const FOREHEAD: [usize; 3] = [10, 151, 9];
 /// Its bridge, its base and the wings on each side.
 const NOSE: [usize; 6] = [6, 195, 2, 94, 98, 327];
+/// Its middle, from the outer edge to the inner.
+const UPPER_LIP: [usize; 4] = [0, 11, 12, 13];
 const CHIN: [usize; 4] = [200, 199, 175, 152];
 /// From the middle of the nose's landmarks to the usual middle of the upper biting edge.
 const NOSE_TO_INCISORS: Vec3 = Vec3::new(0.0, 41.0, 5.0);
@@ -24,6 +26,7 @@ pub struct Pose {
     pub scale: f32,
     /// In the skull's millimetres.
     pub chin: Vec3,
+    pub upper_lip: Vec3,
 }
 
 /// The landmarks that a pose depends on.
@@ -43,7 +46,9 @@ impl Pose {
         let scale = (across.length() / PAIRS_APART).max(1e-3);
         let axes = Mat3::from_cols(right, down, right.cross(down)) * scale;
         let skull = Affine3A::from_mat3_translation(axes, nose + axes * NOSE_TO_INCISORS);
-        Self { skull, scale, chin: skull.inverse().transform_point3(mean(&CHIN)) }
+        let [chin, upper_lip] =
+            [mean(&CHIN), mean(&UPPER_LIP)].map(|point| skull.inverse().transform_point3(point));
+        Self { skull, scale, chin, upper_lip }
     }
 
     /// From millimetres in the picture, turned with the head, with the origin at `centre`.

@@ -137,8 +137,8 @@ pub fn relief(jaw: Jaw, shape: Shape) -> Relief {
                         + GROOVE * (0.6 + 9.0 * (up - 0.38).powi(2)).min(2.5) * across.abs().powi(6)
                         + 1.9 * (up - 0.55).powi(2)
                         + rounding(height - edge, 0.5)
-                        // Three faint lobes run down the face, and each tooth is turned a little.
-                        + own * (0.16 * odd(2) * across - 0.025 * (2.6 * PI * across + odd(3)).cos() * (1.0 - up));
+                        // Three faint lobes run down the face, ripples run across it, and each tooth is turned a little.
+                        + own * (0.16 * odd(2) * across - 0.04 * (2.6 * PI * across + 2.0 * odd(3) + 1.5 * up).cos() * (1.2 - up) + 0.035 * (1.9 * height + 3.0 * odd(5) + 2.0 * across).sin());
                     (place + recess * along.perp()) * Vec2::new(side, 1.0)
                 }));
                 place += SPACING * along;

@@ -10,17 +10,17 @@ use super::relief::{self, Column, Relief};
 use crate::maths::{lerp, smoothstep};
 
 /// Code values under a white light: the body of a tooth, its neck, and its translucent edge.
-const BODY: Vec3 = Vec3::new(0.88, 0.845, 0.765);
-const NECK: Vec3 = Vec3::new(0.85, 0.765, 0.62);
-const EDGE: Vec3 = Vec3::new(0.77, 0.765, 0.735);
+const BODY: Vec3 = Vec3::new(0.88, 0.84, 0.755);
+const NECK: Vec3 = Vec3::new(0.86, 0.785, 0.665);
+const EDGE: Vec3 = Vec3::new(0.76, 0.735, 0.685);
 /// About their mean, as they are drawn.
 pub const ENAMEL: Vec3 = Vec3::new(0.83, 0.785, 0.695);
 /// Light in a groove has passed through enamel and gum, so it is warm: these are powers of it.
 const SHADOW_TINT: Vec3 = Vec3::new(1.0, 1.38, 1.85);
 /// The depth of a groove, in millimetres, at which half of the light is lost.
-const HALF_SHADOW: f32 = 1.5;
+const HALF_SHADOW: f32 = 0.7;
 /// Enamel scatters light, so this much of it does not depend on the slope.
-const SCATTERED: f32 = 0.55;
+const SCATTERED: f32 = 0.66;
 
 /// The rows that close a column: down the inner face, over the biting surface, and up the gum.
 const INNER_ROWS: usize = 3;
@@ -30,6 +30,7 @@ const GUM_HEIGHT: f32 = 22.0;
 #[derive(Clone, Copy)]
 pub struct Vertex {
     pub position: Vec3,
+    /// For the gloss.
     pub normal: Vec3,
     pub colour: Vec3,
     /// Millimetres above the gum's margin. It is negative on enamel.
@@ -129,6 +130,8 @@ fn vertices(
             * lerp(1.0, 0.88, smoothstep(in_gum, -1.6, 0.3));
         let colour = albedo(site, height, height + own[0].y)
             * Vec3::from(SHADOW_TINT.to_array().map(|power| lit.powf(power)));
+        // A room's lamps are spread out, so the side teeth catch one too.
+        let normal = normal - 0.45 * outward.x * Vec3::X;
         Vertex { position: own[row], normal, colour, in_gum }
     });
 

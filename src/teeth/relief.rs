@@ -61,7 +61,7 @@ pub fn outward(columns: &[Column]) -> Vec<Vec3> {
 
 /// How many millimetres each point lies behind its neighbours, as in the groove between two teeth.
 pub fn concavity(columns: &[Column]) -> Vec<[f32; ROWS]> {
-    let columns = columns.iter().zip(blurred(columns, 0.9)).zip(outward(columns));
+    let columns = columns.iter().zip(blurred(columns, 0.6)).zip(outward(columns));
     columns
         .map(|((own, smooth), out)| std::array::from_fn(|row| (smooth[row] - own[row]).dot(out)))
         .collect()

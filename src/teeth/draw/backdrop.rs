@@ -2,72 +2,83 @@
 
 use glam::{Affine2, Vec3};
 
-use super::light::Light;
 use crate::face::Mouth;
-use crate::maths::{lerp, smoothstep};
+use crate::maths::{at_most, lerp, smoothstep};
 use crate::picture::{Picture, Plane, warp};
-use crate::teeth::arch::ENAMEL;
 
 /// In cells: how far colours are carried, and the blur that widens the old teeth by their glow.
 const SPREAD: f32 = 1.6;
 const GLOW: f32 = 1.0;
-/// For where the picture has neither nearby, under a white light, and the weight that they have.
-const GUM: Vec3 = Vec3::new(0.7, 0.43, 0.4);
+/// For a picture that shows neither, under a white light.
+const GUM: Vec3 = Vec3::new(0.72, 0.44, 0.38);
 const DARK: Vec3 = Vec3::new(0.24, 0.11, 0.09);
-const GUESS: f32 = 0.04;
+/// The weight of such a guess against the colours nearby, and in cells against all of the gum.
+const GUESS: (f32, f32) = (0.04, 8.0);
 
 pub struct Backdrop {
-    /// Sums of the colours nearby, as under a white light, and of their weights.
+    /// Sums of the colours nearby, and of their weights, at each pixel.
     sums: Picture,
     weights: Plane,
+    /// The sum of the gum's colours, and of their weights.
+    gum: (Vec3, f32),
     /// From 0 to 1: what must be covered.
     pub old_teeth: Plane,
 }
 
-pub struct Warped([Plane; 4]);
-
 impl Backdrop {
-    pub fn measure(mouth: &Mouth, light: &Light) -> Self {
-        let presence = &light.presence;
-        let replaced = |x: usize, y: usize| {
-            (0..2).map(|jaw| mouth.enamel[jaw].row(y)[x] * presence[jaw][x]).sum()
-        };
-        let mut old_teeth =
-            Plane::from_fn(mouth.gum.width(), mouth.gum.height(), replaced).blurred(GLOW);
+    /// `presence` says where each arch is replaced. The result has this `size`, in pixels.
+    pub fn measure(
+        mouth: &Mouth,
+        presence: &[Plane; 2],
+        to_cells: Affine2,
+        size: (usize, usize),
+    ) -> Self {
+        let mut old_teeth = mouth.enamel[0].clone();
+        old_teeth
+            .combine([&presence[0], &mouth.enamel[1], &presence[1]], |upper, [a, lower, b]| {
+                upper * a + lower * b
+            });
+        let mut old_teeth = old_teeth.blurred(GLOW);
         let mut weights = mouth.cavity.clone();
         weights.combine([&mouth.gum, &old_teeth], |cavity, [gum, old]| {
             ((cavity + gum) * (1.0 - old)).powi(3)
         });
         old_teeth.combine([], |old, []| smoothstep(old, 0.1, 0.4));
-        // The look puts the shot's light back, as it does on the teeth.
-        let to_white = ENAMEL / light.enamel.max(Vec3::splat(0.03));
-        let sums = Picture::from_planes(|channel| {
-            let (mut sums, gain) = (weights.clone(), to_white[channel]);
-            sums.combine([&mouth.colour.planes[channel]], |weight, [value]| {
-                weight * (gain * value).min(1.0)
-            });
+        let [red, green, blue] = mouth.colour.planes.clone().map(|mut sums| {
+            sums.combine([&weights], |value, [weight]| weight * value);
             sums.blurred(SPREAD)
         });
-        Self { sums, weights: weights.blurred(SPREAD), old_teeth }
+        let of_gum = |plane| {
+            Plane::sum_of([plane, &mouth.gum], |[value, gum]| value * gum * gum * gum) as f32
+        };
+        let gum = (
+            Vec3::from(mouth.colour.planes.each_ref().map(of_gum)),
+            Plane::sum_of([&mouth.gum], |[gum]| gum * gum * gum) as f32,
+        );
+        let [red, green, blue, weights, old_teeth] =
+            warp([&red, &green, &blue, &weights.blurred(SPREAD), &old_teeth], to_cells, size);
+        Self { sums: Picture { planes: [red, green, blue] }, weights, gum, old_teeth }
     }
 
-    pub fn warped(&self, to_cells: Affine2, size: (usize, usize)) -> Warped {
-        let [red, green, blue] = &self.sums.planes;
-        Warped(warp([red, green, blue, &self.weights], to_cells, size))
-    }
-}
-
-impl Warped {
-    /// `gum` is the share of each pixel that the new arches have gum in.
-    pub fn with_gums(self, gum: &Plane) -> Picture {
-        let [red, green, blue, weights] = self.0;
-        let mut planes = [red, green, blue];
-        for (channel, plane) in planes.iter_mut().enumerate() {
-            let (dark, pink) = (DARK[channel], GUM[channel]);
-            plane.combine([&weights, gum], |sum, [weight, gum]| {
-                (sum + GUESS * lerp(dark, pink, (2.0 * gum).min(1.0))) / (weight + GUESS)
+    /// With the `light` taken out, since the look puts it back. `gum` is the share of each pixel
+    /// in which the new arches have gum.
+    pub fn colour(&self, gum: &Plane, light: Vec3) -> Picture {
+        let usual_gum = (self.gum.0 / light + GUESS.1 * GUM) / (self.gum.1 + GUESS.1);
+        Picture::from_planes(|channel| {
+            let (mut plane, dark, pink, gain) = (
+                self.sums.planes[channel].clone(),
+                DARK[channel],
+                usual_gum[channel],
+                light[channel].recip(),
+            );
+            plane.combine([&self.weights, gum], |sum, [weight, gum]| {
+                at_most(
+                    (gain * sum + GUESS.0 * lerp(dark, pink, at_most(2.0 * gum, 1.0)))
+                        / (weight + GUESS.0),
+                    1.0,
+                )
             });
-        }
-        Picture { planes }
+            plane
+        })
     }
 }

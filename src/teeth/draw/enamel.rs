@@ -4,16 +4,16 @@ use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use crate::maths::buffer::LINE;
 use crate::maths::{at_least, at_most};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{Picture, Plane};
 use crate::teeth::arch::{Arch, ROWS, Vertex};
 use crate::teeth::raster::{Corner, FAR, rasterise};
 
 /// The normal that mirrors the lamp into the camera. The lamp is in front, and a little above.
-const HALF_VECTOR: Vec3 = Vec3::new(0.1, 0.0, -1.0);
+const HALF_VECTOR: Vec3 = Vec3::new(0.1, -0.05, -1.0);
 /// How far a normal may stray from that, across and down, within a highlight.
-const ROUGHNESS: Vec2 = Vec2::new(0.085, 0.075);
+const ROUGHNESS: Vec2 = Vec2::new(0.055, 0.065);
 /// What a highlight adds, in code values.
-const GLOSS: f32 = 0.14;
+const GLOSS: f32 = 0.2;
 /// The millimetres over which enamel gives way to gum.
 const GUM_EDGE: f32 = 0.3;
 /// Below this many pixels in a millimetre, a pixel takes four samples each way and not two.
@@ -28,13 +28,10 @@ pub struct Drawing {
 }
 
 impl Drawing {
-    /// `to_pixels` places the arch in a picture of this size, which has `scale` pixels in a millimetre.
-    pub fn of(
-        arch: &Arch,
-        to_pixels: Affine3A,
-        scale: f32,
-        (width, height): (usize, usize),
-    ) -> Self {
+    /// `to_pixels` places the arch in a picture that has `scale` pixels in a millimetre.
+    /// `presence` is how far it shows at each of them.
+    pub fn of(arch: &Arch, to_pixels: Affine3A, scale: f32, presence: &Plane) -> Self {
+        let (width, height) = (presence.width(), presence.height());
         let samples = if scale < SMALL { 4 } else { 2 };
         let turn = Mat3::from(to_pixels.matrix3).inverse().transpose();
         let corner = |vertex: &Vertex| -> Corner<7> {
@@ -67,7 +64,11 @@ impl Drawing {
         gloss.combine([&stray_down], |across, [down]| {
             GLOSS / (1.0 + 0.5 * (across * across + down * down)).powi(2)
         });
-        let resolved = |plane: &Plane| plane.downsampled(samples).crop(Rect::sized(width, height));
+        let resolved = |plane: &Plane| {
+            let mut pixels = plane.downsampled(samples).crop(presence.bounds());
+            pixels.combine([presence], |value, [presence]| value * presence);
+            pixels
+        };
         let planes = [red, green, blue].map(|mut plane| {
             plane.combine([&gloss, &enamel], |matt, [gloss, enamel]| enamel * (matt + gloss));
             resolved(&plane)
@@ -75,20 +76,18 @@ impl Drawing {
         Self { colour: Picture { planes }, enamel: resolved(&enamel), gum: resolved(&gum) }
     }
 
-    /// By the light that reaches each pixel, and by how far the arch shows there at all.
-    pub fn dim(&mut self, [level, presence]: [Plane; 2]) {
-        for plane in &mut self.colour.planes {
-            plane.combine([&level, &presence], |value, [level, presence]| value * level * presence);
-        }
-        for plane in [&mut self.enamel, &mut self.gum] {
-            plane.combine([&presence], |share, [presence]| share * presence);
+    pub fn relight(&mut self, gains: &[Plane; 3]) {
+        for (plane, gains) in self.colour.planes.iter_mut().zip(gains) {
+            plane.combine([gains], |value, [gain]| value * gain);
         }
     }
 
     /// Takes away a share `depth` of the light where `shadow` is 1. What is left is redder.
     pub fn shade(&mut self, shadow: &Plane, depth: f32) {
-        for (plane, tint) in self.colour.planes.iter_mut().zip([1.0, 1.15, 1.25]) {
-            plane.combine([shadow], |value, [shadow]| value * (1.0 - tint * depth * shadow));
+        for (plane, tint) in self.colour.planes.iter_mut().zip([0.8, 1.05, 1.2]) {
+            plane.combine([shadow], |value, [shadow]| {
+                value * at_least(1.0 - tint * depth * shadow, 0.15)
+            });
         }
     }
 

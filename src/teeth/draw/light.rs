@@ -1,83 +1,60 @@
-//! How far into the mouth the light reaches, as the old teeth show. Where none of them can be seen,
-//! in a dark corner or behind the tongue, no new one is drawn either.
+//! How the light falls off along each arch, as the old teeth show it.
 
 use glam::Vec3;
 
-use crate::face::{Mouth, extremes};
-use crate::maths::smoothstep;
-use crate::picture::{LUMA, Plane};
-use crate::teeth::arch::Arch;
-use crate::teeth::fit::View;
+use super::presence::without_dips;
+use crate::face::Mouth;
+use crate::maths::at_least;
+use crate::picture::{Picture, Plane};
 
-/// Cells. The blur of the light is wider than a groove, so the old grooves leave no trace.
-const LIGHT_BLUR: f32 = 3.0;
-const PRESENCE_BLUR: f32 = 1.0;
-/// The heights of old enamel in a column, in cells, at which an arch begins to show, and does.
-const SHOWING: (f32, f32) = (0.35, 1.1);
-/// Cells from the last point on an arch's biting edge to its end.
-const OVERHANG: f32 = 3.0;
+/// In cells. It is about half a tooth, so the old grooves and stains leave no trace.
+const BLUR: f32 = 4.5;
+/// The weight that a column has with no teeth in it.
+const NONE: f32 = 0.01;
 
-/// The planes are one row of cells, for each jaw.
 pub struct Light {
-    /// From 0 to 1 on the brightest teeth.
-    pub level: [Plane; 2],
-    pub presence: [Plane; 2],
-    /// The colour of the old teeth at a level of 1.
-    pub enamel: Vec3,
+    /// For each jaw, a gain for each column of cells. They bring the new teeth to the old ones'
+    /// colour, over `overall`.
+    pub gains: [Picture; 2],
+    /// What the shot's light and the person's own shade do to the teeth in front.
+    pub overall: Vec3,
 }
 
 impl Light {
-    /// Returns `None` if no old teeth show.
-    pub fn measure(mouth: &Mouth, arches: [(&Arch, View); 2]) -> Option<Self> {
-        let presence = [0, 1].map(|jaw| {
-            // A lab's design may be of the front teeth alone. The others then stay as they are.
-            let (arch, view) = arches[jaw];
-            let (first, last) = extremes(arch.edges.iter().map(|point| view.cell(*point)));
-            let heights = without_dips(mouth.enamel[jaw].column_sums().blurred(PRESENCE_BLUR));
-            Plane::from_fn(heights.width(), 1, |x, _| {
-                let beyond = (first.x - x as f32).max(x as f32 + 1.0 - last.x);
-                smoothstep(heights[x], SHOWING.0, SHOWING.1)
-                    * smoothstep(beyond, OVERHANG + 1.0, OVERHANG - 1.0)
+    /// `drawn` has the colours of each new arch, times the share of a cell that it covers, and
+    /// then that share.
+    pub fn measure(mouth: &Mouth, drawn: &[[Plane; 4]; 2]) -> Self {
+        let along = |plane: &Plane| plane.column_sums().blurred(BLUR);
+        let mut gains = [0, 1].map(|jaw| {
+            // The rim of a tooth is mixed with what is around it.
+            let mut weights = mouth.enamel[jaw].clone();
+            weights.combine([], |weight, []| weight.powi(4));
+            let weighted = |plane: &Plane| {
+                let mut products = plane.clone();
+                products.combine([&weights], |value, [weight]| at_least(value, 0.0) * weight);
+                along(&products)
+            };
+            let (total, covered) = (along(&weights), weighted(&drawn[jaw][3]));
+            Picture::from_planes(|channel| {
+                let mut old = weighted(&mouth.colour.planes[channel]);
+                old.combine([&total], |sum, [total]| sum / (total + NONE));
+                let mut gains = without_dips(old);
+                let usual = crate::teeth::arch::ENAMEL[channel];
+                gains
+                    .combine([&weighted(&drawn[jaw][channel]), &covered], |old, [new, covered]| {
+                        old * (covered + 1.0) / (new + usual)
+                    });
+                gains
             })
         });
-        if presence.iter().all(|presence| presence.sum() == 0.0) {
-            return None;
-        }
-
-        let (luma, mut colour) = (mouth.colour.luma(), Vec3::ZERO);
-        let mut level = mouth.enamel.clone().map(|mut weights| {
-            // The rim of a tooth is mixed with what is around it.
-            weights.combine([], |weight, []| weight.powi(4));
-            let sum = |plane| {
-                Plane::sum_of([plane, &weights], |[value, weight]| value.max(0.0) * weight) as f32
-            };
-            colour += Vec3::from(mouth.colour.planes.each_ref().map(sum));
-            let mut lit = luma.clone();
-            lit.combine([&weights], |luma, [weight]| luma.max(0.0) * weight);
-            let mut level = lit.column_sums().blurred(LIGHT_BLUR);
-            level.combine([&weights.column_sums().blurred(LIGHT_BLUR)], |sum, [weight]| {
-                sum / (weight + 0.01)
-            });
-            without_dips(level)
-        });
-        let brightest = level.iter().map(|level| level.range().1).fold(1e-3, f32::max);
-        level.iter_mut().for_each(|level| level.combine([], |level, []| level / brightest));
-        let colour = colour + 1e-6;
-        Some(Self { level, presence, enamel: colour * brightest / colour.dot(LUMA.into()) })
+        let overall = Vec3::from([0, 1, 2].map(|channel| {
+            let highest =
+                gains.iter().map(|gains| gains.planes[channel].range().1).fold(0.03, f32::max);
+            gains
+                .iter_mut()
+                .for_each(|gains| gains.planes[channel].combine([], |gain, []| gain / highest));
+            highest
+        }));
+        Self { gains, overall }
     }
-}
-
-/// A row that only rises to its peak and then falls. So a gap or a dark tooth gets a new one.
-fn without_dips(mut row: Plane) -> Plane {
-    let (mut from_left, mut peak) = (row.clone(), 0.0_f32);
-    for value in from_left.iter_mut() {
-        peak = peak.max(*value);
-        *value = peak;
-    }
-    peak = 0.0;
-    for (value, from_left) in row.iter_mut().zip(from_left.iter()).rev() {
-        peak = peak.max(*value);
-        *value = peak.min(*from_left);
-    }
-    row
 }

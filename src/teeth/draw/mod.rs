@@ -6,12 +6,14 @@
 mod backdrop;
 mod enamel;
 mod light;
+mod presence;
 
 use glam::{Affine2, Affine3A, Vec2, Vec3};
 
 use self::backdrop::Backdrop;
 use self::enamel::Drawing;
 use self::light::Light;
+use self::presence::presence;
 use super::anatomy::Jaw;
 use super::arch::Arch;
 use super::fit::{View, in_space};
@@ -22,7 +24,9 @@ use crate::picture::{Picture, Plane, Rect, warp};
 /// The log odds of the opening at which the lips begin to uncover the teeth, and have done so.
 const LIP_EDGE: (f32, f32) = (-1.8, 0.6);
 /// The upper teeth's shadow on the lower ones: how dark it is, and its blur in millimetres.
-const OVERBITE_SHADOW: (f32, f32) = (0.75, 0.6);
+const OVERBITE_SHADOW: (f32, f32) = (1.0, 0.7);
+/// The same for the lips' shadow on both.
+const LIPS_SHADOW: (f32, f32) = (0.3, 0.7);
 /// Millimetres around the new teeth that are drawn too, for the lens to blur them into.
 const SURROUND: f32 = 0.5;
 /// Less alpha than this is none, so that the rest of the frame keeps its bits.
@@ -65,9 +69,10 @@ impl Smile {
         camera: &Camera,
     ) -> Option<Self> {
         let arches = arches.map(|(arch, view)| (arch, view.after(scales.placement(arch.jaw))));
-        let light = Light::measure(mouth, arches)?;
-        let backdrop = Backdrop::measure(mouth, &light);
-        let area = area_of(mouth, camera)?;
+        let longer = (scales.length - 1.0) * Jaw::Upper.tooth(0).crown;
+        let presence = [0, 1].map(|jaw| presence(&mouth.enamel[jaw], arches[jaw], longer));
+        let area =
+            area_of(mouth, camera).filter(|_| presence.iter().any(|plane| plane.sum() > 0.0))?;
         let to_area =
             Affine2::from_translation(-Vec2::new(area.x as f32, area.y as f32)) * camera.to_frame();
         let (to_cells, size) = ((to_area * mouth.placement).inverse(), (area.width, area.height));
@@ -75,23 +80,32 @@ impl Smile {
         let drawing = |jaw: usize| {
             let (arch, view) = arches[jaw];
             let to_pixels = in_space(to_area) * face.pose.skull * view.in_skull;
-            let mut drawing = Drawing::of(arch, to_pixels, face.pose.scale, size);
-            drawing.dim(warp([&light.level[jaw], &light.presence[jaw]], to_cells, size));
-            drawing
+            let [presence] = warp([&presence[jaw]], to_cells, size);
+            Drawing::of(arch, to_pixels, face.pose.scale, &presence)
         };
-        let ((upper, mut lower), (behind, [opening, mut alpha])) = rayon::join(
-            || rayon::join(|| drawing(0), || drawing(1)),
-            || {
-                (
-                    backdrop.warped(to_cells, size),
-                    warp([&mouth.opening, &backdrop.old_teeth], to_cells, size),
-                )
-            },
+        let lips = || warp([&mouth.opening, &lips_shadow(mouth)], to_cells, size);
+        let ((mut upper, backdrop), (mut lower, [opening, shadow])) = rayon::join(
+            || (drawing(0), Backdrop::measure(mouth, &presence, to_cells, size)),
+            || (drawing(1), lips()),
         );
         lower.shade(&upper.enamel.blurred(OVERBITE_SHADOW.1 * face.pose.scale), OVERBITE_SHADOW.0);
+        let on_cells = [&mut upper, &mut lower].map(|drawing| {
+            drawing.shade(&shadow, 1.0);
+            let [red, green, blue] = &drawing.colour.planes;
+            warp(
+                [red, green, blue, &drawing.enamel],
+                to_cells.inverse(),
+                (mouth.gum.width(), mouth.gum.height()),
+            )
+        });
+        let light = Light::measure(mouth, &on_cells);
+        for (drawing, gains) in [&mut upper, &mut lower].into_iter().zip(&light.gains) {
+            drawing.relight(&warp(gains.planes.each_ref(), to_cells, size));
+        }
         let teeth = upper.over(lower);
 
-        let mut colour = behind.with_gums(&teeth.gum);
+        let (mut colour, mut alpha) =
+            (backdrop.colour(&teeth.gum, light.overall), backdrop.old_teeth);
         for (plane, drawn) in colour.planes.iter_mut().zip(&teeth.colour.planes) {
             plane.combine([drawn, &teeth.enamel], |behind, [drawn, enamel]| {
                 drawn + (1.0 - enamel) * behind
@@ -125,4 +139,14 @@ fn area_of(mouth: &Mouth, camera: &Camera) -> Option<Rect> {
     let area = camera
         .around(corners.into_iter().flatten().map(|corner| to_frame.transform_point2(corner)));
     Some(area.grown(2, 1, camera.bounds))
+}
+
+/// The share of the light that the lips take from each cell. The upper one overhangs the teeth.
+fn lips_shadow(mouth: &Mouth) -> Plane {
+    let mut lips = mouth.opening.clone();
+    lips.combine([], |log_odds, []| smoothstep(log_odds, 1.5, -1.5));
+    let (lips, width) = (lips.blurred(LIPS_SHADOW.1 / CELL), lips.width());
+    Plane::from_fn(width, lips.height(), |x, y| {
+        crate::t("LS", LIPS_SHADOW.0) * lips.row(y.saturating_sub(1))[x]
+    })
 }

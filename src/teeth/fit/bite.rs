@@ -13,7 +13,7 @@ use crate::teeth::arch::Arch;
 /// The state is the biting plane's height in millimetres, its slopes to the side and to the back,
 /// and the share by which the crowns are longer. People differ by these, in each jaw.
 const DEVIATIONS: [Vec4; 2] =
-    [Vec4::new(3.0, 0.025, 0.09, 0.06), Vec4::new(5.0, 0.035, 0.12, 0.05)];
+    [Vec4::new(3.0, 0.025, 0.1, 0.035), Vec4::new(5.0, 0.035, 0.14, 0.03)];
 /// The share of that variance which comes back in a second, and with a square millimetre of
 /// change in the face, since landmarks are not quite fixed to the bone.
 const DRIFT: f32 = 0.006;

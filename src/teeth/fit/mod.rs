@@ -30,12 +30,16 @@ const JAW_LENGTH: f32 = 90.0;
 const CHIN_SWAY: f32 = 0.6;
 /// Seconds over which the colour of the person's own teeth is averaged.
 const SHADE_TIME: f32 = 1.0;
+/// Those over which the upper lip's place is, and the millimetres from there back to the teeth.
+const LIP_TIME: f32 = 4.0;
+const LIP_THICKNESS: f32 = 6.0;
 
 /// One person's fit.
 #[derive(Clone, Default)]
 pub struct Fit {
     jaws: [(Midline, Bite); 2],
     shade: Average<[f32; 3]>,
+    upper_lip: Average<[f32; 3]>,
 }
 
 /// An arch in front of the camera.
@@ -93,15 +97,12 @@ impl Fit {
             elapsed,
             SHADE_TIME,
         );
-        let mut in_bone = Affine3A::from_mat3(Mat3::from_cols(
-            Vec3::X,
-            Vec3::Y,
-            Vec3::Z - BITING_SLOPE * Vec3::Y,
-        ));
+        self.upper_lip.update(face.pose.upper_lip.into(), 1.0, elapsed, LIP_TIME);
+        let mut in_bone = upper_jaw(self.upper_lip.get().into());
         Jaw::BOTH.map(|jaw| {
             let ((midline, bite), arch) = (&mut self.jaws[jaw as usize], arches[jaw as usize]);
             if jaw == Jaw::Lower {
-                in_bone *= lower_jaw(face.pose.chin);
+                in_bone *= lower_jaw(face.pose.chin - in_bone.translation.x * Vec3::X);
             }
             let bone = View {
                 in_skull: in_bone * Affine3A::from_scale(Vec3::splat(NEARNESS)),
@@ -126,7 +127,7 @@ impl Fit {
                     b.matrix3.z_axis.y,
                     b.matrix3.y_axis.y,
                     face.pose.scale,
-                    face.pose.chin.y,
+                    face.pose.upper_lip.z,
                     face.pose.skull.matrix3.z_axis.x / face.pose.scale,
                     face.pose.skull.matrix3.z_axis.y / face.pose.scale,
                     face.change
@@ -137,6 +138,15 @@ impl Fit {
             centred.after(bite.placement())
         })
     }
+}
+
+/// A lip moves about, but on average it lies in front of the incisors.
+fn upper_jaw(lip: Vec3) -> Affine3A {
+    let sloped = Mat3::from_cols(Vec3::X, Vec3::Y, Vec3::Z - BITING_SLOPE * Vec3::Y);
+    Affine3A::from_mat3_translation(
+        sloped,
+        Vec3::new(lip.x, 0.0, lip.z + crate::t("LT", LIP_THICKNESS)),
+    )
 }
 
 /// Turns an arch over, and swings it down with the chin.
