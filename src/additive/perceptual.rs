@@ -10,9 +10,10 @@ use rayon::prelude::*;
 use super::Display;
 use super::samples::Samples;
 use super::solution::Solution;
+use crate::maths::rows::weighted_sum;
 use crate::maths::simd::*;
 use crate::maths::{quantile, smoothstep};
-use crate::picture::filter::{gaussian, weighted_sum};
+use crate::picture::filter::gaussian;
 use crate::picture::{Picture, Plane, Rect};
 
 const GAINS: [f32; 8] = [1.1, 1.0, 0.86, 0.72, 0.58, 0.44, 0.3, 0.15];

@@ -3,6 +3,7 @@
 pub mod buffer;
 pub mod matrix3;
 pub mod moments;
+pub mod rows;
 pub mod simd;
 
 /// The value a share `t` of the way from `from` to `to`.

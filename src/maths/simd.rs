@@ -94,6 +94,22 @@ pub fn store_some<S: Simd>(vector: Floats<S>, values: &mut [f32], at: usize) {
     rest.copy_from_slice(&padded[..rest.len()]);
 }
 
+/// Runs `$body` on ranges of exactly `$block` that cover `$len`, which is at least one of them.
+/// The last overlaps the one before, so the work must bear repeating.
+macro_rules! in_blocks {
+    ($len:expr, $block:expr, |$range:ident| $body:block) => {
+        let (last, mut start) = ($len - $block, 0);
+        while start < last {
+            let $range = start..start + $block;
+            $body
+            start += $block;
+        }
+        let $range = last..last + $block;
+        $body
+    };
+}
+pub(crate) use in_blocks;
+
 /// Runs `$body` at every `$step` up to `$len`. The last, partial step has a copy of its own, so
 /// that padding does not slow the loop.
 macro_rules! in_steps {

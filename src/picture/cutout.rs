@@ -64,7 +64,7 @@ impl Cutout {
     pub fn filtered(&self, kernel: &Kernel, part: Rect) -> Picture {
         // Below this alpha, a colour that was stored premultiplied has lost too many bits to count.
         const FAINT: f32 = 1.0 / 16.0;
-        let Some(alpha) = self.alpha.as_ref().filter(|alpha| alpha.range().0 < FAINT) else {
+        let Some(alpha) = self.alpha.as_ref().filter(|alpha| alpha.has_any_below(FAINT)) else {
             return Picture::from_planes(|channel| {
                 kernel.apply(&self.colour.planes[channel], part)
             });

@@ -4,7 +4,7 @@ use super::Rect;
 use super::plane::{Plane, for_each_run};
 use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::reflect;
-use crate::maths::simd::*;
+use crate::maths::rows::{weighted_sum, weighted_sums};
 
 /// Rows that are filtered at a time, and stay in the cache.
 const BAND: usize = 48;
@@ -18,59 +18,6 @@ pub fn gaussian(sigma: f32) -> Vec<f32> {
     let bell = (-radius..=radius).map(|x| (-0.5 * (x as f32 / sigma.max(1e-3)).powi(2)).exp());
     let total: f32 = bell.clone().sum();
     bell.map(|weight| weight / total).collect()
-}
-
-/// Writes the weighted sum of some rows, each at least as long as `out`.
-pub fn weighted_sum(terms: &[(&[f32], f32)], out: &mut [f32]) {
-    weighted_sums(terms, 0, out, out.len().max(1));
-}
-
-/// The same for each row of `out`, which has this `width`. The terms move on by `stride` a row.
-fn weighted_sums(terms: &[(&[f32], f32)], stride: usize, out: &mut [f32], width: usize) {
-    dispatch!(level(), simd => for (y, out) in out.chunks_mut(width).enumerate() {
-        sum_row(simd, terms, y * stride, out);
-    });
-}
-
-#[inline(always)]
-fn sum_row<S: Simd>(simd: S, terms: &[(&[f32], f32)], start: usize, out: &mut [f32]) {
-    match out.len() / lanes::<S>() {
-        4.. => sum_blocks::<S, 4>(simd, terms, start, out),
-        2.. => sum_blocks::<S, 2>(simd, terms, start, out),
-        _ => {
-            for at in (0..out.len()).step_by(lanes::<S>()) {
-                let mut sum = splat(simd, 0.0);
-                for &(row, weight) in terms {
-                    sum = load_some(simd, row, start + at).mul_add(weight, sum);
-                }
-                store_some::<S>(sum, out, at);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn sum_blocks<S: Simd, const VECTORS: usize>(
-    simd: S,
-    terms: &[(&[f32], f32)],
-    start: usize,
-    out: &mut [f32],
-) {
-    let block = VECTORS * lanes::<S>();
-    for at in (0..out.len()).step_by(block) {
-        // The last block overlaps the one before.
-        let at = at.min(out.len() - block);
-        let mut sums = [splat(simd, 0.0); VECTORS];
-        for &(row, weight) in terms {
-            let row = &row[start + at..][..block];
-            for (index, sum) in sums.iter_mut().enumerate() {
-                *sum = load(simd, row, index * lanes::<S>()).mul_add(weight, *sum);
-            }
-        }
-        for (index, &sum) in sums.iter().enumerate() {
-            store::<S>(sum, out, at + index * lanes::<S>());
-        }
-    }
 }
 
 /// The weights along one axis that are not zero, each after its place.
@@ -229,9 +176,13 @@ impl Plane {
         })
     }
 
-    /// The sum of the second differences across and down.
-    pub fn laplacian(&self) -> Self {
-        self.convolved(&Self::from_fn(3, 3, |x, y| [-4.0, 1.0, 0.0][x.abs_diff(1) + y.abs_diff(1)]))
+    /// The sum of the second differences across and down, each over `lag` samples.
+    pub fn laplacian(&self, lag: usize) -> Self {
+        let mut kernel = Self::filled(2 * lag + 1, 2 * lag + 1, 0.0);
+        for (x, y, weight) in [(1, 0, 1.0), (0, 1, 1.0), (1, 1, -4.0), (2, 1, 1.0), (1, 2, 1.0)] {
+            kernel.row_mut(y * lag)[x * lag] = weight;
+        }
+        self.convolved(&kernel)
     }
 
     /// Filters with a square kernel of odd side. Its zeros cost nothing.

@@ -7,10 +7,12 @@ pub mod filter;
 mod plane;
 mod rect;
 pub mod regions;
+pub mod resample;
 mod run;
 pub mod transfer;
 mod warp;
 
+use fearless_simd::f32x4;
 use rayon::prelude::*;
 
 pub use self::cutout::Cutout;
@@ -20,6 +22,7 @@ pub use self::run::Run;
 pub use self::warp::{bilinear, warp};
 
 use crate::maths::lerp;
+use crate::maths::simd::*;
 
 /// BT.709 weights, for where one brightness must stand for a colour.
 pub const LUMA: [f32; 3] = [0.2126, 0.7152, 0.0722];
@@ -139,19 +142,19 @@ impl Picture {
     }
 
     /// Writes the mean colour of the `len` pixels from each of `starts` on.
-    pub fn run_means(&self, starts: impl Iterator<Item = usize>, len: usize, out: [&mut [f32]; 3]) {
-        let (planes, scale) =
-            (self.planes.each_ref().map(|plane| &plane[..]), (len as f32).recip());
-        for (x, start) in starts.enumerate() {
-            for c in 0..3 {
-                // Four sums side by side are one vector on every instruction set.
-                let (fours, rest) = planes[c][start..start + len].as_chunks::<4>();
-                let add =
-                    |sums: [f32; 4], four: &[f32; 4]| [0, 1, 2, 3].map(|at| sums[at] + four[at]);
-                let sums = fours.iter().fold([0.0; 4], add);
-                out[c][x] =
-                    scale * ((sums[0] + sums[2]) + (sums[1] + sums[3]) + rest.iter().sum::<f32>());
-            }
+    pub fn run_means(&self, starts: &[usize], len: usize, out: [&mut [f32]; 3]) {
+        let scale = (len as f32).recip();
+        for (plane, out) in self.planes.iter().zip(out) {
+            let runs =
+                out.iter_mut().zip(starts).map(|(out, &start)| (out, &plane[start..][..len]));
+            dispatch!(level(), simd => for (out, run) in runs {
+                let (fours, rest) = run.as_chunks::<4>();
+                let mut sums = f32x4::splat(simd, 0.0);
+                for four in fours {
+                    sums += f32x4::from_slice(simd, four);
+                }
+                *out = scale * (sums.reduce_sum() + rest.iter().sum::<f32>());
+            });
         }
     }
 

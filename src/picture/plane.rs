@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Rect;
 use crate::maths::buffer::{Buffer, LINE};
-use crate::maths::lerp;
+use crate::maths::rows::weighted_sum;
 use crate::maths::simd::{prefetch, vectorised};
 
 /// Samples that are worth handing to another thread.
@@ -187,6 +187,20 @@ impl Plane {
         spans.reduce(Rect::union).unwrap_or_default()
     }
 
+    /// Whether any sample is under `limit`. It stops soon after the first.
+    pub fn has_any_below(&self, limit: f32) -> bool {
+        vectorised!({
+            let mut found = false;
+            for run in self.chunks(64 * LINE) {
+                found = run.iter().fold(false, |any, &value| any | (value < limit));
+                if found {
+                    break;
+                }
+            }
+            found
+        })
+    }
+
     /// The lowest and the highest sample.
     pub fn range(&self) -> (f32, f32) {
         // As integers in the same order, which vectorise where floats would not.
@@ -203,47 +217,9 @@ impl Plane {
 
     /// The two rows that row `y` of `height` falls between, and how far it is from the first.
     pub fn rows_around(&self, y: usize, height: usize) -> (&[f32], &[f32], f32) {
-        let (above, below, t) = between(y, height, self.height);
-        (self.row(above), self.row(below), t)
-    }
-
-    /// Enlarged by linear interpolation.
-    pub fn resized(&self, width: usize, height: usize) -> Self {
-        let columns: Vec<_> = (0..width).map(|x| between(x, width, self.width)).collect();
-        let wide = Self::from_rows(width, self.height, |y, out| {
-            let row = self.row(y);
-            out.iter_mut()
-                .zip(&columns)
-                .for_each(|(out, &(left, right, t))| *out = lerp(row[left], row[right], t));
-        });
-        Self::from_rows(width, height, |y, out| {
-            let (above, below, t) = wide.rows_around(y, height);
-            vectorised!(
-                out.iter_mut()
-                    .zip(above)
-                    .zip(below)
-                    .for_each(|((out, &a), &b)| *out = lerp(a, b, t))
-            );
-        })
-    }
-
-    /// Undoes `downsampled(2)` of a plane of this size, by linear interpolation.
-    pub fn doubled(&self, width: usize, height: usize) -> Self {
-        Self::from_rows(width, height, |y, out| {
-            let (above, below, t) = self.rows_around(y, 2 * self.height);
-            let (whole, odd_end) = out[1..].as_chunks_mut::<2>();
-            let inner = whole.len().min(self.width - 1);
-            vectorised!({
-                let (above, below) = (&above[..=inner], &below[..=inner]);
-                for (x, pair) in whole[..inner].iter_mut().enumerate() {
-                    let (left, right) =
-                        (lerp(above[x], below[x], t), lerp(above[x + 1], below[x + 1], t));
-                    *pair = [lerp(left, right, 0.25), lerp(left, right, 0.75)];
-                }
-            });
-            odd_end.fill(lerp(above[self.width - 1], below[self.width - 1], t));
-            out[0] = lerp(above[0], below[0], t);
-        })
+        let place = ((y as f32 + 0.5) * self.height as f32 / height as f32 - 0.5).max(0.0);
+        let above = (place as usize).min(self.height - 1);
+        (self.row(above), self.row((above + 1).min(self.height - 1)), place - above as f32)
     }
 
     /// The mean of each `factor` by `factor` block, partial ones at the edges included.
@@ -251,10 +227,9 @@ impl Plane {
         let (width, height) = (self.width.div_ceil(factor), self.height.div_ceil(factor));
         Self::from_rows(width, height, |y, out| {
             let rows = y * factor..self.height.min((y + 1) * factor);
-            let mut sums = self.row(rows.start).to_vec();
-            for row in rows.clone().skip(1) {
-                sums.iter_mut().zip(self.row(row)).for_each(|(sum, value)| *sum += value);
-            }
+            let terms: Vec<_> = rows.clone().map(|row| (self.row(row), 1.0)).collect();
+            let mut sums = Buffer::scratch(self.width);
+            weighted_sum(&terms, &mut sums);
             // Whole blocks of the usual sizes get loops of their own, which vectorise.
             let done = match factor {
                 2 => block_means::<2>(&sums, rows.len(), out),
@@ -305,13 +280,6 @@ fn block_means<const N: usize>(sums: &[f32], rows: usize, out: &mut [f32]) -> us
             .for_each(|(mean, block)| *mean = block.iter().sum::<f32>() * scale)
     );
     blocks.len()
-}
-
-/// The two of `source_len` samples around sample `at` of `len`, and the share of the second.
-fn between(at: usize, len: usize, source_len: usize) -> (usize, usize, f32) {
-    let place = ((at as f32 + 0.5) * source_len as f32 / len as f32 - 0.5).max(0.0);
-    let first = (place as usize).min(source_len - 1);
-    (first, (first + 1).min(source_len - 1), place - first as f32)
 }
 
 impl Clone for Plane {

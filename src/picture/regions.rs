@@ -13,24 +13,34 @@ const MOST_WAITING: usize = 4;
 /// A box, in pixels, around each group of marked cells that touch. Many groups share boxes.
 pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
     let grid = Rect::sized(cells.first().map_or(0, Vec::len), cells.len());
-    if cells.iter().flatten().all(|&marked| marked) {
-        return vec![Rect::sized(grid.width * CELL, grid.height * CELL)];
-    }
     let mut boxes = Vec::new();
-    for seed in grid.tiles(1, 1) {
-        if !std::mem::take(&mut cells[seed.y][seed.x]) {
-            continue;
+    for top in grid.rows() {
+        while let Some(left) = cells[top].iter().position(|&marked| marked) {
+            let (mut group, mut pending) =
+                (Rect::spanning(left..left + 1, top..top + 1), vec![(left, top)]);
+            // A flood fill, a run of a row at a time.
+            while let Some((x, y)) = pending.pop() {
+                let row = &mut cells[y];
+                if !row[x] {
+                    continue;
+                }
+                let start = row[..x].iter().rposition(|marked| !marked).map_or(0, |gap| gap + 1);
+                let end =
+                    row[x..].iter().position(|marked| !marked).map_or(grid.width, |gap| x + gap);
+                row[start..end].fill(false);
+                let run = Rect::spanning(start..end, y..y + 1);
+                group = group.union(run);
+                let around = run.grown(1, 1, grid);
+                for y in around.rows() {
+                    let begins = |&x: &usize| cells[y][x] && (x == around.x || !cells[y][x - 1]);
+                    pending.extend(around.columns().filter(begins).map(|x| (x, y)));
+                }
+            }
+            boxes.push(Rect::spanning(
+                group.x * CELL..group.right() * CELL,
+                group.y * CELL..group.bottom() * CELL,
+            ));
         }
-        let (mut group, mut pending) = (seed, vec![seed]);
-        while let Some(cell) = pending.pop() {
-            group = group.union(cell);
-            let around = cell.grown(1, 1, grid).tiles(1, 1);
-            pending.extend(around.filter(|next| std::mem::take(&mut cells[next.y][next.x])));
-        }
-        boxes.push(Rect::spanning(
-            group.x * CELL..group.right() * CELL,
-            group.y * CELL..group.bottom() * CELL,
-        ));
     }
     thinned(boxes)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Field;
-use super::resample::Taps;
+use crate::picture::resample::Taps;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Axis {
@@ -62,24 +62,7 @@ impl Axis {
 
     /// The filter weights of all the visible pixels.
     pub fn taps(&self) -> Taps {
-        let count = ((2.0 * self.radius).ceil() as usize).min(self.source_len);
-        let mut taps = Taps {
-            start: self.visible.start,
-            firsts: Vec::new(),
-            weights: vec![Vec::new(); count],
-        };
-        for centre in self.visible.clone().map(|at| self.centre(at)) {
-            let first = ((centre - self.radius + 1.0) as usize).min(self.source_len - count);
-            let triangle = (first..first + count)
-                .map(|tap| (self.radius - (tap as f64 - centre).abs()).max(0.0));
-            let total: f64 = triangle.clone().sum();
-            taps.firsts.push(first as u32);
-            taps.weights
-                .iter_mut()
-                .zip(triangle)
-                .for_each(|(tap, weight)| tap.push((weight / total) as f32));
-        }
-        taps
+        Taps::triangle(self.visible.clone(), self.source_len, self.radius, |at| self.centre(at))
     }
 
     /// The frame's pixels that depend on the `source` pixels of the input.

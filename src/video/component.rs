@@ -10,7 +10,8 @@ use gst_video::{VideoColorRange, VideoFormat, VideoInfo};
 
 use super::levels::Levels;
 use super::{RUN, triples, v210};
-use crate::maths::simd::{ROUNDER, prefetch, vectorised};
+use crate::maths::buffer::LINE;
+use crate::maths::simd::{ROUNDER, in_blocks, prefetch, vectorised};
 use crate::maths::{at_least, at_most};
 
 #[derive(Clone, Copy)]
@@ -121,39 +122,48 @@ impl Component {
         let value = move |word: &[u8; N]| {
             (self.in_order::<N>(self.extract(word) & mask) as i32 as f32 - self.levels.zero) * scale
         };
-        let ((blocks, last_words), (outs, rest)) =
-            (words.as_chunks::<N>().0.as_chunks::<64>(), out.as_chunks_mut::<64>());
+        let words = words.as_chunks::<N>().0;
+        if out.len() < LINE {
+            return out.iter_mut().zip(words).for_each(|(out, word)| *out = value(word));
+        }
         vectorised!({
             // A local copy of the closure shows the compiler that no store can change its captures.
-            let own = value;
-            for (block, out) in blocks.iter().zip(outs) {
-                (0..N).for_each(|line| {
-                    prefetch(block.as_ptr().wrapping_byte_add(ahead + 64 * line).cast())
-                });
-                *out = std::array::from_fn(|at| own(&block[at]));
-            }
-            rest.iter_mut().zip(last_words).for_each(|(out, word)| *out = own(word));
+            let (own, words) = (value, &words[..out.len()]);
+            in_blocks!(out.len(), LINE, |range| {
+                let block = &words[range.clone()];
+                for line in 0..N.div_ceil(4) {
+                    prefetch(block.as_ptr().wrapping_byte_add(ahead + 64 * line).cast());
+                }
+                let values: [f32; LINE] = std::array::from_fn(|at| own(&block[at]));
+                out[range].copy_from_slice(&values);
+            });
         });
     }
 
     fn write_words<const N: usize>(self, words: &mut [u8], values: &[f32]) {
         let mask: u32 = (1 << self.depth) - 1;
-        let ((blocks, last_words), (runs, rest)) =
-            (words.as_chunks_mut::<N>().0.as_chunks_mut::<32>(), values.as_chunks::<32>());
+        let words = &mut words.as_chunks_mut::<N>().0[..values.len()];
         let with = move |mut word: [u8; N], value: f32| {
             let code =
                 at_most(at_least(value * self.levels.span + self.levels.zero, 0.0), mask as f32);
             self.insert(&mut word, self.in_order::<N>((code + ROUNDER).to_bits() & mask), mask);
             word
         };
+        if values.len() < 2 * LINE {
+            return words
+                .iter_mut()
+                .zip(values)
+                .for_each(|(word, &value)| *word = with(*word, value));
+        }
         vectorised!({
-            let own = with;
-            for (block, values) in blocks.iter_mut().zip(runs) {
+            let (own, words) = (with, &mut words[..values.len()]);
+            in_blocks!(values.len(), 2 * LINE, |range| {
+                let (block, values) = (&mut words[range.clone()], &values[range]);
                 // This keeps the compiler from vectorising across blocks, with gathers.
                 prefetch(block.as_ptr().wrapping_add(block.len()).cast());
-                *block = std::array::from_fn(|at| own(block[at], values[at]));
-            }
-            last_words.iter_mut().zip(rest).for_each(|(word, &value)| *word = own(*word, value));
+                let changed: [_; 2 * LINE] = std::array::from_fn(|at| own(block[at], values[at]));
+                block.copy_from_slice(&changed);
+            });
         });
     }
 

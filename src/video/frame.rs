@@ -11,7 +11,7 @@ use super::component::Component;
 use super::format::{ColourModel, Format};
 use super::yuv::Sharing;
 use super::{RUN, chroma, yuv};
-use crate::maths::buffer::{Aligned, Buffer};
+use crate::maths::buffer::{Aligned, Buffer, LINE};
 use crate::maths::simd::*;
 use crate::picture::{Picture, Plane, Rect};
 
@@ -80,39 +80,64 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
     }
 
     /// Fills three rows of one length with the pixels from column `x` on.
-    pub fn read_row(&self, y: usize, x: usize, [r, g, b]: [&mut [f32]; 3]) {
-        let colours = &self.format.colours;
-        let shared = self.format.shares_chroma();
-        if shared && x % 2 == 1 && !r.is_empty() {
+    pub fn read_row(&self, y: usize, x: usize, rows: [&mut [f32]; 3]) {
+        self.read_rows(y, x..x + rows[0].len(), rows);
+    }
+
+    /// Fills three planes with these `columns` of the rows from `top` on.
+    fn read_rows(&self, top: usize, columns: Range<usize>, planes: [&mut [f32]; 3]) {
+        let (format, x, width) = (self.format, columns.start, columns.len().max(1));
+        let [r, g, b] = planes.map(|plane| plane.chunks_mut(width));
+        let rows = (top..).zip(r.zip(g).zip(b).map(|((r, g), b)| [r, g, b]));
+        match format.model {
+            ColourModel::Rgb => rows.for_each(|(y, row)| {
+                let parts = format.colours.iter().zip(row);
+                parts.for_each(|(component, out)| self.read_samples(component, y, x, out));
+            }),
+            ColourModel::Grey => rows.for_each(|(y, [r, g, b])| {
+                self.read_samples(&format.colours[0], y, x, r);
+                [g, b].into_iter().for_each(|out| out.copy_from_slice(r));
+            }),
             // A first pixel that is the second of its pair is read with the first.
-            let mut pair = [[0.0; 2]; 3];
-            self.read_row(y, x - 1, pair.each_mut().map(|row| &mut row[..]));
-            [r[0], g[0], b[0]] = pair.map(|row| row[1]);
-            if r.len() > 1 {
-                self.read_row(y, x + 1, [&mut r[1..], &mut g[1..], &mut b[1..]]);
+            ColourModel::Yuv if format.shares_chroma() && x % 2 == 1 => {
+                rows.for_each(|(y, row)| {
+                    let mut wider = Picture::scratch(width + 1, 1);
+                    self.read_row(y, x - 1, wider.row_mut(0));
+                    row.into_iter()
+                        .zip(&wider.planes)
+                        .for_each(|(out, all)| out.copy_from_slice(&all[1..]));
+                })
             }
-            return;
+            ColourModel::Yuv => self.read_yuv(columns, rows),
         }
-        self.read_samples(&colours[0], y, x, r);
-        if self.format.model == ColourModel::Grey {
-            g.copy_from_slice(r);
-            return b.copy_from_slice(r);
-        }
-        let (first, skipped) = if shared { (x / 2, r.len() / 2) } else { (x, 0) };
-        self.read_chroma(&colours[1], y, first, &mut g[skipped..]);
-        self.read_chroma(&colours[2], y, first, &mut b[skipped..]);
-        if self.format.model == ColourModel::Yuv {
-            let next = |component| {
-                let (mut value, column) = ([0.0], (x + r.len()).min(self.bounds.width - 1));
-                self.read_chroma(component, y, column / 2, &mut value);
-                value[0]
-            };
-            let sharing = match (shared, self.format.cosited[0]) {
-                (false, _) => Sharing::None,
-                (true, false) => Sharing::Centred,
-                (true, true) => Sharing::Cosited([next(&colours[1]), next(&colours[2])]),
-            };
-            yuv::to_rgb(self.format.luma, sharing, [r, g, b]);
+    }
+
+    fn read_yuv<'b>(
+        &self,
+        columns: Range<usize>,
+        rows: impl Iterator<Item = (usize, [&'b mut [f32]; 3])>,
+    ) {
+        let (format, chromas) = (self.format, &self.format.colours[1..]);
+        let sharing = match (format.shares_chroma(), format.cosited[0]) {
+            (false, _) => Sharing::None,
+            (true, false) => Sharing::Centred,
+            (true, true) => Sharing::Cosited,
+        };
+        // With the sample after them, which at the frame's edge is the last one again.
+        let samples = chromas[0].samples(&columns);
+        let end = chromas[0].samples(&self.bounds.columns()).end;
+        let known = end.min(samples.end + usize::from(sharing == Sharing::Cosited)) - samples.start;
+        let mut chroma = [(); 2].map(|()| Buffer::scratch(samples.len() + 1 + LINE));
+        let in_pairs = chromas[0].subsampling[1] > 0 && !format.cosited[1];
+        for (index, (y, [r, g, b])) in rows.enumerate() {
+            if index == 0 || y % 2 == 0 || !in_pairs {
+                for (component, out) in chromas.iter().zip(&mut chroma) {
+                    self.read_chroma(component, y, samples.start, &mut out[..known]);
+                    out[known] = out[known - 1];
+                }
+            }
+            self.read_samples(&format.colours[0], y, columns.start, r);
+            yuv::to_rgb(format.luma, sharing, [&chroma[0], &chroma[1]], [r, g, b]);
         }
     }
 
@@ -159,9 +184,11 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
     }
 
     pub fn read(&self, area: Rect) -> Picture {
-        Picture::from_rows(area.width, area.height, |y, rows| {
-            self.read_row(area.y + y, area.x, rows)
-        })
+        let mut picture = Picture::scratch(area.width, area.height);
+        picture.for_each_run(BAND * area.width.max(1), &|index, planes| {
+            self.read_rows(area.y + index * BAND, area.columns(), planes);
+        });
+        picture
     }
 
     /// The bytes of a row, for a format that has a [`Format::packing`].
@@ -177,7 +204,7 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
         let starts: Vec<_> = (0..width).map(|x| x * self.bounds.width / width).collect();
         for (y, outs) in thumbnail.rows_mut().enumerate() {
             self.read_row((2 * y + 1) * self.bounds.height / (2 * height), 0, line.row_mut(0));
-            line.run_means(starts.iter().copied(), run, outs);
+            line.run_means(&starts, run, outs);
         }
         thumbnail
     }

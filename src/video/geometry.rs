@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use super::axis::Axis;
 use super::placement::Destination;
-use super::resample::{Resampler, Taps};
 use super::warp::Warp;
 use super::{Field, Format};
+use crate::picture::resample::{Resampler, Taps};
 use crate::picture::{Plane, Rect};
 
 #[derive(Clone)]

@@ -14,7 +14,6 @@ mod levels;
 mod mapping;
 mod placed;
 mod placement;
-mod resample;
 mod triples;
 mod v210;
 mod warp;

@@ -202,7 +202,10 @@ impl<'a> PlacedFrame<'a> {
             }
             let any =
                 |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha >= ALPHA_FLOOR));
-            (highest.chunks(CELL).map(any).collect::<Vec<_>>(), lowest.range().0 > 0.999)
+            let (whole, rest) = highest.as_chunks::<CELL>();
+            let mut cells = vec![any(rest); width.div_ceil(CELL)];
+            vectorised!(cells.iter_mut().zip(whole).for_each(|(cell, alphas)| *cell = any(alphas)));
+            (cells, !lowest.has_any_below(0.999))
         };
         let (cells, opaque): (Vec<_>, Vec<_>) =
             (0..height).into_par_iter().step_by(CELL).map(scan).unzip();
@@ -250,7 +253,7 @@ impl<'a> PlacedFrame<'a> {
         let [r, g, b, alpha] = self.geometry.sample(area, &|region| {
             let (Picture { mut planes }, alpha) =
                 (self.source_colour(region), self.source_alpha(region));
-            let is_opaque = alpha.range().0 >= 1.0;
+            let is_opaque = !alpha.has_any_below(1.0);
             for plane in planes.iter_mut().filter(|_| !is_opaque) {
                 let shown = |value, alpha: f32| if alpha > 0.0 { value } else { 0.0 };
                 match (may_glow, is_exact) {

@@ -3,43 +3,42 @@
 use crate::maths::simd::*;
 
 /// How the pixels of a row share chroma.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Sharing {
     None,
     /// A sample lies between its two pixels, which both take it.
     Centred,
-    /// A sample lies on its first pixel, so the second is halfway to the next sample. These are the
-    /// blue and the red that follow the row's last.
-    Cosited([f32; 2]),
+    /// A sample lies on its first pixel, so the second is halfway to the next sample.
+    Cosited,
 }
 
-/// Turns rows of Y', Cb and Cr into R', G' and B', in place. Subsampled chroma must lie in the
-/// second half of its rows, so that each sample is read before it is overwritten.
-pub fn to_rgb(weights: [f32; 3], sharing: Sharing, rows: [&mut [f32]; 3]) {
+/// Fills rows of red, green and blue, of which the first holds luma. `chroma` has the samples of
+/// blue and of red, one more if they are cosited, and then a vector's worth of anything.
+pub fn to_rgb(weights: [f32; 3], sharing: Sharing, chroma: [&[f32]; 2], rows: [&mut [f32]; 3]) {
     dispatch!(level(), simd => match sharing {
-        Sharing::None => join::<_, false>(simd, weights, None, rows),
-        Sharing::Centred => join::<_, true>(simd, weights, None, rows),
-        Sharing::Cosited(next) => join::<_, true>(simd, weights, Some(next), rows),
+        Sharing::None => join::<_, false, false>(simd, weights, chroma, rows),
+        Sharing::Centred => join::<_, true, false>(simd, weights, chroma, rows),
+        Sharing::Cosited => join::<_, true, true>(simd, weights, chroma, rows),
     });
 }
 
 #[inline(always)]
-fn join<S: Simd, const SHARED: bool>(
+fn join<S: Simd, const SHARED: bool, const COSITED: bool>(
     simd: S,
     [kr, kg, kb]: [f32; 3],
-    next: Option<[f32; 2]>,
+    [blues, reds]: [&[f32]; 2],
     [r, g, b]: [&mut [f32]; 3],
 ) {
     let (len, lanes) = (r.len(), lanes::<S>());
     let (g, b) = (&mut g[..len], &mut b[..len]);
     let (to_red, to_blue, to_green) = (2.0 * (1.0 - kr), 2.0 * (1.0 - kb), [-kr / kg, -kb / kg]);
-    in_steps!(len, lanes << usize::from(SHARED), |at, load, store| {
-        let sample = if SHARED { (len + at) / 2 } else { at };
-        let (blue, red) = (load(simd, g, sample) * to_blue, load(simd, b, sample) * to_red);
+    in_steps!(len, lanes << usize::from(SHARED), |at, read, write| {
+        let sample = at >> usize::from(SHARED);
+        let (blue, red) = (load(simd, blues, sample) * to_blue, load(simd, reds, sample) * to_red);
         let (mut odd_blue, mut odd_red) = (blue, red);
-        if next.is_some() {
-            odd_blue = load_some(simd, g, sample + 1).mul_add(0.5 * to_blue, blue * 0.5);
-            odd_red = load_some(simd, b, sample + 1).mul_add(0.5 * to_red, red * 0.5);
+        if COSITED {
+            odd_blue = load(simd, blues, sample + 1).mul_add(0.5 * to_blue, blue * 0.5);
+            odd_red = load(simd, reds, sample + 1).mul_add(0.5 * to_red, red * 0.5);
         }
         let (blues, reds) = (blue.interleave(odd_blue), red.interleave(odd_red));
         for half in 0..=usize::from(SHARED) {
@@ -50,20 +49,15 @@ fn join<S: Simd, const SHARED: bool>(
             } else {
                 (blues.1, reds.1)
             };
-            let at = len.min(at + half * lanes);
-            let luma = load(simd, r, at);
-            store(luma + red, r, at);
-            store(red.mul_add(to_green[0], blue.mul_add(to_green[1], luma)), g, at);
-            store(luma + blue, b, at);
+            let at = at + half * lanes;
+            if at < len {
+                let luma = read(simd, r, at);
+                write(luma + red, r, at);
+                write(red.mul_add(to_green[0], blue.mul_add(to_green[1], luma)), g, at);
+                write(luma + blue, b, at);
+            }
         }
     });
-    if let Some([blue, red]) = next.filter(|_| len > 0 && len % 2 == 0) {
-        // The loop took zeros for the samples beyond the row.
-        let (blue, red) = (0.5 * to_blue * blue, 0.5 * to_red * red);
-        r[len - 1] += red;
-        g[len - 1] += red * to_green[0] + blue * to_green[1];
-        b[len - 1] += blue;
-    }
 }
 
 /// Writes the luma of one row, and adds a `share` of its chroma to what is there, unless `first`.

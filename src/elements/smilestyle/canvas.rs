@@ -81,7 +81,8 @@ impl Piece {
     /// Laid over the camera's picture at `area`.
     fn over(self, camera: &Frame, area: Rect) -> Picture {
         let Self { overlay, glow } = self;
-        let mut picture = match overlay.alpha.as_ref().is_some_and(|alpha| alpha.range().0 < 1.0) {
+        let mut picture = match overlay.alpha.as_ref().is_some_and(|alpha| alpha.has_any_below(1.0))
+        {
             true => overlay.over(&camera.read(area)),
             false => overlay.colour,
         };

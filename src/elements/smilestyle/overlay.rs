@@ -123,7 +123,7 @@ impl<'a> Overlay<'a> {
                 }
                 let mut cutout = key.into_iter().fold(cutout, Cutout::masked);
                 // Where it is opaque, every later stage has less to do.
-                cutout.alpha.take_if(|alpha| alpha.range().0 >= 1.0);
+                cutout.alpha.take_if(|alpha| !alpha.has_any_below(1.0));
                 if let Some(alpha) = &mut cutout.alpha {
                     alpha.combine([], |alpha, []| if alpha < ALPHA_FLOOR { 0.0 } else { alpha });
                 }

@@ -5,7 +5,7 @@ use super::counterpart::{CounterpartFilter, Shading};
 use super::grain::GrainFilter;
 use super::lens::{EdgeProfile, Lens, Posterior, Softness};
 use super::look::Look;
-use super::measure::{ColourMeasurement, LensMeasurement};
+use super::measure::{ColourMeasurement, Known, LensMeasurement};
 use super::surrogate::Surrogate;
 use super::temporal::{Average, Mix, PeakHold};
 use super::tone::{Curves, HighlightLimit, Tone, closeness};
@@ -22,12 +22,14 @@ const SPECTRUM_TIME: f32 = 0.04;
 /// distribution takes many more to judge than its mean does.
 const FEWEST_PIXELS: (f32, f32) = (16.0, 80.0);
 const FEWEST_FOR_CURVES: f32 = 256.0;
+/// The windows in which the overlay's own grain is measured.
+const GRAIN_WINDOWS: usize = 4;
 /// Few pixels match by chance, so the mismatch of this many counts twice.
 const CHANCE_PIXELS: f32 = 400.0;
 
 #[derive(Clone, Default)]
 pub struct LookFilter {
-    pub counterpart: CounterpartFilter,
+    counterpart: CounterpartFilter,
     mismatch: Average<f32>,
     /// Closeness, held through the frames in which the counterpart is hidden.
     held_closeness: PeakHold,
@@ -37,17 +39,17 @@ pub struct LookFilter {
     softness: Average<[EdgeProfile; 2]>,
     posterior: Average<Posterior>,
     spectral_evidence: Average<f32>,
-    pub own_grain: GrainFilter,
+    own_grain: GrainFilter,
     pub extent: Extent,
 }
 
 impl LookFilter {
-    pub fn mismatch(&self) -> f32 {
+    fn mismatch(&self) -> f32 {
         self.mismatch.value.unwrap_or(f32::MAX)
     }
 
     /// From 0 to 1: how far the overlay is the real thing over again, at present.
-    pub fn closeness(&self) -> f32 {
+    fn closeness(&self) -> f32 {
         closeness(self.mismatch())
     }
 
@@ -65,6 +67,20 @@ impl LookFilter {
     /// While the curves do all the work, the counterpart is not needed.
     pub fn seeks_counterpart(&self, inputs: &Inputs) -> bool {
         matches!(inputs.reference, Reference::Beneath) && self.closeness() < 1.0
+    }
+
+    pub fn known(&self, inputs: &Inputs) -> Known<'_> {
+        Known {
+            extent: self.extent,
+            mismatch: self.mismatch(),
+            highlights: self.highlights,
+            own_noise: self.own_grain.noise(),
+            counterpart: self.seeks_counterpart(inputs).then_some(&self.counterpart),
+        }
+    }
+
+    pub fn update_grain(&mut self, inputs: &Inputs, time: f64) {
+        self.own_grain.update(inputs.overlay, GRAIN_WINDOWS, time);
     }
 
     /// `since_fit` is the time since the curves were last fitted, if they have been now.
@@ -161,7 +177,7 @@ impl LookFilter {
             area: inputs.overlay.bounds,
             transfer: options.transfer,
             edge: Lens::gaussian(edge, blur).kernel(),
-            lens: lens.with_laplacian(surrogate.laplacian).kernel(),
+            lens: lens.with_laplacians(surrogate.laplacians).kernel(),
             tone,
             shading,
             // The network is shown the grain in full.

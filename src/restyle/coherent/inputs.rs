@@ -5,11 +5,12 @@ use super::grain::Noise;
 use super::network::{self, CompactNetwork};
 use super::shot::{Light, Shot};
 use super::tone::{HighlightLimit, Lighting, Trim};
-use super::{LightWrap, MeasuredStyle, Outline, Source, StyleMode, measure};
+use super::{LightWrap, MeasuredStyle, Outline, Source, StyleMode};
 use crate::maths::moments::Moments;
+use crate::maths::smoothstep;
 use crate::nn::EngineError;
-use crate::picture::Rect;
 use crate::picture::transfer::Transfer;
+use crate::picture::{Plane, Rect};
 use crate::restyle::Feedback;
 
 /// Pixels around a highlight that it glows on.
@@ -119,7 +120,7 @@ impl Inputs<'_> {
 
     /// From 0 to 1: whether there is anything to match.
     pub(super) fn need(&self) -> f32 {
-        if matches!(self.reference, Reference::Beneath) { measure::difference(self) } else { 1.0 }
+        if matches!(self.reference, Reference::Beneath) { difference(self) } else { 1.0 }
     }
 
     /// The camera's picture under the overlay's matte, without its `highlights`.
@@ -143,4 +144,31 @@ impl Inputs<'_> {
         }
         Ok(style.features.get().cloned().flatten())
     }
+}
+
+/// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
+fn difference(inputs: &Inputs) -> f32 {
+    // In 8-bit steps: the differences from which an overlay begins to be restyled, and is in full.
+    const LIMITS: (f32, f32) = (0.3, 0.8);
+    let areas = inputs.overlay.window_areas((24, 12), 24);
+    let samples = 3.0 * areas.iter().map(|area| area.area()).sum::<usize>() as f32;
+    let (mut squares, mut pixels) = (0.0, 0.0);
+    for area in areas {
+        let (overlay, camera) = (inputs.overlay.read(area), inputs.camera.read(area).colour);
+        let matte = overlay.matte();
+        for (own, real) in overlay.colour.planes.iter().zip(&camera.planes) {
+            squares +=
+                Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
+            pixels += matte.sum();
+        }
+        // As a rule the first window settles it, whatever the rest would show.
+        if 255.0 * (squares as f32 / samples).sqrt() > LIMITS.1 {
+            return 1.0;
+        }
+    }
+    // The windows may miss a sparse overlay altogether.
+    if pixels == 0.0 {
+        return 1.0;
+    }
+    smoothstep(255.0 * (squares as f32 / pixels).sqrt(), LIMITS.0, LIMITS.1)
 }

@@ -1,17 +1,15 @@
 //! What one frame says about the look of one overlay.
 
 use super::cells::{Extent, Grid};
-use super::counterpart::{Counterpart, RING};
-use super::filter::LookFilter;
-use super::lens::{EdgeProfile, Lens, Posterior, Spectrum};
+use super::counterpart::{Counterpart, CounterpartFilter, RING};
+use super::grain::Noise;
+use super::lens::{EdgeProfile, Lens, Posterior, SHOT_WINDOWS, Spectrum};
 use super::schedule::Summary;
-use super::tone::{ColourSamples, CurveFit, HighlightLimit};
+use super::tone::{ColourSamples, CurveFit, HighlightLimit, closeness};
 use super::{Inputs, Reference, Source};
-use crate::maths::smoothstep;
-use crate::picture::{Cutout, Plane, Rect};
+use crate::picture::{Cutout, Rect};
 
-/// The windows of 64x64 in which edges are sought: around the overlay, and in it.
-pub const SHOT_WINDOWS: usize = 20;
+/// The windows of 64x64 in which edges are sought in the overlay.
 const OVERLAY_WINDOWS: usize = 9;
 /// The contrast that an overlay's outline counts as. A flat render shows its focus nowhere else.
 const OUTLINE_CONTRAST: f32 = 0.15;
@@ -19,6 +17,16 @@ const OUTLINE_CONTRAST: f32 = 0.15;
 const NEIGHBOURHOOD: f32 = 48.0;
 /// Edges are sought this many times as far out.
 const SEARCH: f32 = 1.7;
+
+/// The estimates from earlier frames that a measurement builds on.
+pub struct Known<'a> {
+    pub extent: Extent,
+    pub mismatch: f32,
+    pub highlights: Option<HighlightLimit>,
+    pub own_noise: &'a Noise,
+    /// `None` if no counterpart is to be sought.
+    pub counterpart: Option<&'a CounterpartFilter>,
+}
 
 /// The overlay as cells, and the camera too if it is the reference.
 pub struct Cells {
@@ -66,13 +74,7 @@ impl Cells {
 
 impl ColourMeasurement {
     /// The overlay is compared as it looks through `lens`. Curves are fitted only if `is_due`.
-    pub fn of(
-        inputs: &Inputs,
-        cells: &Cells,
-        lens: &Lens,
-        known: &LookFilter,
-        is_due: bool,
-    ) -> Self {
+    pub fn of(inputs: &Inputs, cells: &Cells, lens: &Lens, known: &Known, is_due: bool) -> Self {
         let Cells { grid, extent, .. } = *cells;
         let lens = lens.downsampled(grid.side).kernel();
         let overlay = Cutout {
@@ -107,13 +109,10 @@ impl ColourMeasurement {
                         grid,
                         extent,
                         lighting,
-                        &known.counterpart,
+                        known.counterpart?,
                     )
                 };
-                let (fit, counterpart) = rayon::join(
-                    || is_due.then(fit).flatten(),
-                    || known.seeks_counterpart(inputs).then(counterpart).flatten(),
-                );
+                let (fit, counterpart) = rayon::join(|| is_due.then(fit).flatten(), counterpart);
                 let (fit, highlights) = fit.unzip();
                 Self { fit, highlights, counterpart }
             }
@@ -122,7 +121,7 @@ impl ColourMeasurement {
 }
 
 impl LensMeasurement {
-    pub fn of(inputs: &Inputs, known: &LookFilter) -> Self {
+    pub fn of(inputs: &Inputs, known: &Known) -> Self {
         let edges = || {
             let of_shot = || match inputs.reference {
                 Reference::Style(style) => style.softness,
@@ -139,15 +138,15 @@ impl LensMeasurement {
             };
             (Spectrum::of(inputs.overlay), real)
         };
-        let closeness = known.closeness();
+        let closeness = closeness(known.mismatch);
         let (softness, spectra) = rayon::join(edges, || (closeness > 0.0).then(spectra));
         let posterior = spectra.map(|(own, real)| {
-            let [own_noise, noise] = [known.own_grain.noise(), inputs.noise()]
-                .map(|noise| Spectrum::of_grain(&noise.fresh));
+            let [own_noise, noise] =
+                [known.own_noise, inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
             let evidence = real.evidence(&noise);
             let from_edges = softness[0].lacking_in(softness[1]).mean.sqrt();
             (
-                Posterior::fit((&own, own_noise), (&real, noise), known.mismatch(), from_edges),
+                Posterior::fit((&own, own_noise), (&real, noise), known.mismatch, from_edges),
                 evidence,
             )
         });
@@ -170,31 +169,4 @@ fn softness_near(camera: &Source, extent: Extent) -> EdgeProfile {
         let [x, y] = [0, 1].map(|axis| (place[axis] - extent.centre[axis]) / radii[axis]);
         (1.0 + x * x + y * y).powi(-2)
     })
-}
-
-/// 0 for an overlay that is the camera's own picture, which has nothing to gain, and otherwise 1.
-pub fn difference(inputs: &Inputs) -> f32 {
-    // In 8-bit steps: the differences from which an overlay begins to be restyled, and is in full.
-    const LIMITS: (f32, f32) = (0.3, 0.8);
-    let areas = inputs.overlay.window_areas((24, 12), 24);
-    let samples = 3.0 * areas.iter().map(|area| area.area()).sum::<usize>() as f32;
-    let (mut squares, mut pixels) = (0.0, 0.0);
-    for area in areas {
-        let (overlay, camera) = (inputs.overlay.read(area), inputs.camera.read(area).colour);
-        let matte = overlay.matte();
-        for (own, real) in overlay.colour.planes.iter().zip(&camera.planes) {
-            squares +=
-                Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
-            pixels += matte.sum();
-        }
-        // As a rule the first window settles it, whatever the rest would show.
-        if 255.0 * (squares as f32 / samples).sqrt() > LIMITS.1 {
-            return 1.0;
-        }
-    }
-    // The windows may miss a sparse overlay altogether.
-    if pixels == 0.0 {
-        return 1.0;
-    }
-    smoothstep(255.0 * (squares as f32 / pixels).sqrt(), LIMITS.0, LIMITS.1)
 }

@@ -39,7 +39,7 @@ impl<E: Engine> CompactNetwork for Autoencoder<E> {
 
 /// Where features are measured.
 pub(super) fn windows(source: &Source) -> Vec<Window> {
-    source.windows((72, 72), 9)
+    source.windows((62, 62), 9)
 }
 
 /// The moments of the features in all of `windows`, unless no pixel counts.

@@ -11,10 +11,14 @@ use crate::picture::{Cutout, Plane, Rect};
 /// Seconds from one turn to the next, and from one that is never skipped to the next.
 const PERIOD: f64 = 0.1;
 const REFRESH: f64 = 0.5;
+/// An overlay of fewer pixels is measured less precisely. It has more turns, and skips none.
+const SMALL: f32 = 32_768.0;
+const SMALL_PERIOD: f64 = 1.0 / 30.0;
 /// When each measurement has its turn, as a share of the period.
 const PHASES: [f64; 3] = [0.46, 0.21, 0.96];
-/// Seconds after a change for which no turn is skipped, since the measurements build on each other.
-const SETTLING: f32 = 0.35;
+/// The periods in which no turn is skipped: at the start, since the measurements build on each
+/// other, and from a change on, when the averages must also forget what came before.
+const SETTLING: (u32, u32) = (2, 4);
 /// The least changes that count: of colour, in code values, and of the logarithm of sharpness.
 const COLOUR_CHANGE: f32 = 1.0 / 255.0;
 const SHARPNESS_CHANGE: f32 = 0.2;
@@ -81,11 +85,11 @@ fn sharpness(source: &Source) -> [f32; 2] {
 
 #[derive(Clone, Default)]
 pub struct Schedule {
-    /// Whether every measurement is taken on every frame.
-    pub is_continuous: bool,
+    is_small: bool,
     turns: [Clock; 3],
     refreshes: Clock,
-    last_change: Clock,
+    /// The periods that are left, this one included, in which no turn is skipped.
+    settling: u32,
     /// Of the overlay and of the real thing, at the last change or refresh.
     summaries: Option<[Summary; 2]>,
     is_steady: bool,
@@ -94,33 +98,32 @@ pub struct Schedule {
 impl Schedule {
     /// The seconds that a measurement stands for, if its turn has come. Call it once a frame.
     pub fn turn(&mut self, which: Turn, time: f64) -> Option<f32> {
-        let clock = &mut self.turns[which as usize];
-        match self.is_continuous {
-            true => Some(clock.advance(time)),
-            false => clock.advance_on_tick(time, PERIOD, PHASES[which as usize]),
-        }
+        let period = if self.is_small { SMALL_PERIOD } else { PERIOD };
+        self.turns[which as usize].advance_on_tick(time, period, PHASES[which as usize])
     }
 
     /// Whether the turns of this period are to be skipped.
     pub fn is_steady(&self) -> bool {
-        self.is_steady && !self.is_continuous
+        self.is_steady
     }
 
-    /// Call it at the first turn of each period.
-    pub fn observe(&mut self, time: f64, summarise: impl FnOnce() -> [Summary; 2]) {
+    /// Call it at the first turn of each period, with the `pixels` that the overlay covers.
+    pub fn observe(&mut self, time: f64, pixels: f32, summarise: impl FnOnce() -> [Summary; 2]) {
+        self.is_small = pixels < SMALL;
         let phase = PHASES[0] * PERIOD / REFRESH;
         let refreshes = self.refreshes.advance_on_tick(time, REFRESH, phase).is_some();
-        let now = (!self.is_continuous).then(summarise);
+        let now = (!self.is_small).then(summarise);
         let has_changed = (self.summaries.zip(now))
             .is_none_or(|(then, now)| !(then[0].is_like(&now[0]) && then[1].is_like(&now[1])));
-        if has_changed {
-            self.last_change.advance(time);
-        }
+        self.settling = match (has_changed, self.summaries) {
+            (true, None) => SETTLING.0,
+            (true, Some(_)) => SETTLING.1,
+            (false, _) => self.settling.saturating_sub(1),
+        };
         if has_changed || refreshes {
             self.summaries = now;
         }
-        let has_settled = self.last_change.since(time).is_some_and(|since| since > SETTLING);
-        self.is_steady = has_settled && !refreshes;
+        self.is_steady = self.settling == 0 && !refreshes;
     }
 }
 
@@ -135,7 +138,7 @@ mod tests {
             let time = *frame as f64 / 60.0;
             let summary = Summary { colours: [[level(*frame), 0.1]; 3], ..Summary::default() };
             schedule.turn(Turn::Curves, time).is_some() && {
-                schedule.observe(time, || [summary; 2]);
+                schedule.observe(time, SMALL, || [summary; 2]);
                 !schedule.is_steady()
             }
         };
@@ -145,7 +148,7 @@ mod tests {
     #[test]
     fn a_steady_picture_is_measured_twice_a_second_and_a_change_at_the_next_turn() {
         let frames = fitted(0..120, |frame| if frame < 66 { 0.5 } else { 0.52 });
-        assert_eq!(frames, [0, 4, 10, 16, 28, 58, 70, 76, 82, 88, 118]);
+        assert_eq!(frames, [0, 4, 28, 58, 70, 76, 82, 88, 118]);
     }
 
     #[test]

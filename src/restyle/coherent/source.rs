@@ -10,6 +10,8 @@ use crate::restyle::Sample;
 const MOST_CACHED: usize = 1 << 15;
 /// The most rows that are read for one row of a downsampled picture.
 const MOST_ROWS: usize = 4;
+/// The pixels that are downsampled at a time, and stay in the cache.
+const PART: usize = 8192;
 
 /// Gives any part of a frame. The alpha says how much each pixel counts.
 pub struct Source<'a> {
@@ -103,32 +105,34 @@ impl<'a> Source<'a> {
 
     /// One pixel for each square of side `factor` in `area`: its mean colour, weighted by alpha.
     pub fn downsampled(&self, area: Rect, factor: usize) -> Cutout {
+        // A part is one row of squares if only their middles are read, and otherwise several.
+        let height = if factor > MOST_ROWS {
+            factor
+        } else {
+            factor * (PART / (factor * area.width)).max(1)
+        };
         let shrink = |part: Rect| {
-            let Cutout { mut colour, alpha } = self.read(part);
+            let height = if factor > MOST_ROWS { part.height.min(MOST_ROWS) } else { part.height };
+            let Cutout { mut colour, alpha } =
+                self.read(Rect { y: part.y + (part.height - height) / 2, height, ..part });
             for (plane, alpha) in colour.planes.iter_mut().zip(alpha.iter().cycle()) {
                 plane.combine([alpha], |value, [alpha]| value * alpha);
             }
             let colour = Picture::from_planes(|channel| colour.planes[channel].downsampled(factor));
             Cutout { colour, alpha: alpha.map(|alpha| alpha.downsampled(factor)) }
         };
-        let mut small = if factor <= MOST_ROWS {
-            shrink(area)
-        } else {
-            let middle = |band: Rect| {
-                let height = band.height.min(MOST_ROWS);
-                Rect { y: band.y + (band.height - height) / 2, height, ..band }
-            };
-            let bands: Vec<_> = area.tiles(area.width, factor).map(middle).collect();
-            let rows: Vec<_> = bands.into_par_iter().map(shrink).collect();
-            let stack = |row: &(dyn Fn(&Cutout) -> Plane + Sync)| {
-                Plane::from_rows(area.width.div_ceil(factor), rows.len(), |y, out| {
-                    out.copy_from_slice(&row(&rows[y]))
-                })
-            };
-            Cutout {
-                colour: Picture::from_planes(|c| stack(&|row| row.colour.planes[c].clone())),
-                alpha: Some(stack(&Cutout::matte)),
-            }
+        let parts: Vec<_> = area.tiles(area.width, height).collect();
+        let parts: Vec<_> = parts.into_par_iter().with_min_len(8).map(shrink).collect();
+        let stack = |plane: &dyn Fn(&Cutout) -> Plane| {
+            let mut whole =
+                Plane::scratch(area.width.div_ceil(factor), area.height.div_ceil(factor));
+            let runs = whole.chunks_mut(height / factor * area.width.div_ceil(factor));
+            runs.zip(&parts).for_each(|(run, part)| run.copy_from_slice(&plane(part)));
+            whole
+        };
+        let mut small = Cutout {
+            colour: Picture::from_planes(|c| stack(&|part| part.colour.planes[c].clone())),
+            alpha: parts.iter().any(|part| part.alpha.is_some()).then(|| stack(&Cutout::matte)),
         };
         for (plane, alpha) in small.colour.planes.iter_mut().zip(small.alpha.iter().cycle()) {
             plane.divide_by(alpha);

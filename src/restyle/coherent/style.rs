@@ -3,8 +3,7 @@
 use std::sync::OnceLock;
 
 use super::cells::Grid;
-use super::lens::{EdgeProfile, Spectrum};
-use super::measure::SHOT_WINDOWS;
+use super::lens::{EdgeProfile, SHOT_WINDOWS, Spectrum};
 use super::schedule::Summary;
 use super::shot::{Shot, ShotFilter};
 use super::temporal::{Average, Clock};

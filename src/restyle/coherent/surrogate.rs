@@ -14,13 +14,15 @@ use crate::picture::{Cutout, Picture, Plane};
 /// The variance below which a term counts for less than half. The windows lack some of the
 /// overlay's colours, and the fit must not run wild on those.
 const RIDGE: f64 = 1e-4;
+/// The greatest weight of a Laplacian. The lens has done most of that work already.
+const STRONGEST: f32 = 0.2;
 
 #[derive(Clone)]
 pub struct Surrogate {
     /// From the overlay's colours to their change.
     pub colours: Curves,
-    /// The weight of the picture's Laplacian. A negative one sharpens.
-    pub laplacian: f32,
+    /// The weights of the picture's Laplacians over 1 and 2 pixels. Negative ones sharpen.
+    pub laplacians: [f32; 2],
 }
 
 /// One window that the network has run on.
@@ -35,44 +37,71 @@ impl Mix for Surrogate {
     fn mix(&self, other: &Self, t: f32) -> Self {
         Self {
             colours: self.colours.mix(&other.colours, t),
-            laplacian: self.laplacian.mix(&other.laplacian, t),
+            laplacians: self.laplacians.mix(&other.laplacians, t),
         }
     }
 }
 
 impl Surrogate {
-    pub const NONE: Self = Self { colours: Curves::ZERO, laplacian: 0.0 };
+    pub const NONE: Self = Self { colours: Curves::ZERO, laplacians: [0.0; 2] };
 
     /// The two parts are fitted apart, since a Laplacian owes next to nothing to the colour.
     pub fn fit(examples: &[Example]) -> Self {
-        // The normal equations of the colours, with their three right sides as last columns.
-        let (mut normal, mut along, mut energy) = (Mat::<f64>::zeros(7, 10), 0.0, 0.0);
+        let (mut colours, mut sharpness) = (LeastSquares::new(7, 3), LeastSquares::new(2, 1));
         for Example { focused, lit, residual } in examples {
-            let weights = focused.matte();
-            let sum = |a: &Plane, b: &Plane| Plane::sum_of([a, b, &weights], |[a, b, w]| a * b * w);
-            let bows =
-                Picture::from_planes(|c| focused.colour.reduced(move |colour| bow(colour[c])));
-            let ones = [Plane::filled(weights.width(), weights.height(), 1.0)];
-            let columns = [&focused.colour.planes[..], &bows.planes, &ones, &residual.planes];
-            let columns: Vec<_> = columns.into_iter().flatten().collect();
-            for (i, j) in (0..7).flat_map(|i| (i..10).map(move |j| (i, j))) {
-                normal[(i, j)] += sum(columns[i], columns[j]);
-            }
+            let (weights, own) = (focused.matte(), &focused.colour);
+            let bows = Picture::from_planes(|c| own.reduced(move |colour| bow(colour[c])));
+            let ones = [Plane::filled(own.width(), own.height(), 1.0)];
+            let columns = [&own.planes[..], &bows.planes, &ones, &residual.planes];
+            colours.add(&Vec::from_iter(columns.into_iter().flatten()), &weights);
             for (lit, residual) in lit.planes.iter().zip(&residual.planes) {
-                let laplacian = lit.laplacian();
-                along += sum(&laplacian, residual);
-                energy += sum(&laplacian, &laplacian);
+                sharpness.add(&[&lit.laplacian(1), &lit.laplacian(2), residual], &weights);
             }
         }
-        let ridge = RIDGE * normal[(6, 6)] + 1e-9;
-        let square =
-            Mat::from_fn(7, 7, |i, j| normal[(i.min(j), i.max(j))] + f64::from(i == j) * ridge);
-        let weights = square.partial_piv_lu().solve(normal.subcols(7, 3));
+        let (colours, sharpness) = (colours.solve(), sharpness.solve());
         Self {
-            colours: Curves([0, 1, 2].map(|c| std::array::from_fn(|i| weights[(i, c)] as f32))),
-            // Beyond an eighth, a blur would turn the finest detail over.
-            laplacian: (along / (energy + 3.0 * ridge)).clamp(-0.25, 0.125) as f32,
+            colours: Curves([0, 1, 2].map(|c| std::array::from_fn(|i| colours[(i, c)] as f32))),
+            laplacians: [0, 1].map(|i| (sharpness[(i, 0)] as f32).clamp(-STRONGEST, STRONGEST)),
         }
+    }
+
+    /// Shares of its change of colours, and of its change of sharpness.
+    pub fn scaled(&self, colours: f32, sharpness: f32) -> Self {
+        Self {
+            colours: Curves::ZERO.mix(&self.colours, colours),
+            laplacians: self.laplacians.map(|weight| sharpness * weight),
+        }
+    }
+}
+
+/// A ridge regression on planes.
+struct LeastSquares {
+    /// The upper triangle of the normal equations, with their right sides as last columns.
+    normal: Mat<f64>,
+    weight: f64,
+}
+
+impl LeastSquares {
+    fn new(terms: usize, targets: usize) -> Self {
+        Self { normal: Mat::zeros(terms, terms + targets), weight: 0.0 }
+    }
+
+    /// `columns` are the terms, and then the targets.
+    fn add(&mut self, columns: &[&Plane], weights: &Plane) {
+        self.weight += f64::from(weights.sum());
+        for (i, j) in (0..self.normal.nrows()).flat_map(|i| (i..columns.len()).map(move |j| (i, j)))
+        {
+            let planes = [columns[i], columns[j], weights];
+            self.normal[(i, j)] += Plane::sum_of(planes, |[a, b, weight]| a * b * weight);
+        }
+    }
+
+    /// A row for each term, and a column for each target.
+    fn solve(&self) -> Mat<f64> {
+        let (terms, ridge) = (self.normal.nrows(), RIDGE * self.weight + 1e-9);
+        let entry =
+            |i: usize, j: usize| self.normal[(i.min(j), i.max(j))] + f64::from(i == j) * ridge;
+        Mat::from_fn(terms, terms, entry).partial_piv_lu().solve(self.normal.get(.., terms..))
     }
 }
 
@@ -96,8 +125,9 @@ mod tests {
         let colour = [0.7, 0.4, 0.3];
         assert!((0..3).all(|c| (found.map(colour)[c] - change(colour)[c]).abs() < 1e-3));
 
-        let mut sharpening = Picture::from_planes(|c| lit.planes[c].laplacian());
+        let mut sharpening = Picture::from_planes(|c| lit.planes[c].laplacian(2));
         sharpening.planes.iter_mut().for_each(|plane| plane.combine([], |value, []| -0.1 * value));
-        assert!((fit(sharpening).laplacian + 0.1).abs() < 0.02);
+        let [near, far] = fit(sharpening).laplacians;
+        assert!(near.abs() < 0.02 && (far + 0.1).abs() < 0.02, "{near} {far}");
     }
 }

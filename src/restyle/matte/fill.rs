@@ -10,7 +10,7 @@ const FAINT: f32 = 1.0 / 16.0;
 
 /// Pixels that the matte leaves out take the mean of the nearest that it covers.
 pub fn extend_colours(mut colour: Picture, matte: &Plane) -> Picture {
-    if matte.range().0 >= FAINT {
+    if !matte.has_any_below(FAINT) {
         return colour;
     }
     let mut known = matte.clone();

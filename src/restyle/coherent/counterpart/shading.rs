@@ -1,6 +1,5 @@
 //! How the light varies across an overlay. It is held on a grid that moves and grows with it.
 
-use crate::maths::lerp;
 use crate::picture::{Picture, Plane, Rect};
 use crate::restyle::coherent::cells::Extent;
 use crate::restyle::coherent::opponent::Opponent;
@@ -19,11 +18,15 @@ const SCARCE: [f32; 2] = [0.05, 0.01];
 const SHADOW_SHARE: f32 = 0.35;
 const DEEPEST_SHADOW: f32 = 0.7;
 
+/// Where a place in the frame lies on the grid, along one axis.
+fn on_grid(extent: Extent, axis: usize, place: f32) -> f32 {
+    let last = (POINTS - 1) as f32;
+    (last / 2.0 + (place - extent.centre[axis]) / extent.size() * RESOLUTION).clamp(0.0, last)
+}
+
 /// The point before a place along one axis, and the share of the way to the next.
 fn locate(extent: Extent, axis: usize, place: f32) -> (usize, f32) {
-    let last = (POINTS - 1) as f32;
-    let at =
-        (last / 2.0 + (place - extent.centre[axis]) / extent.size() * RESOLUTION).clamp(0.0, last);
+    let at = on_grid(extent, axis, place);
     let first = (at as usize).min(POINTS - 2);
     (first, at - first as f32)
 }
@@ -107,21 +110,7 @@ pub struct Shading {
 impl Shading {
     /// The gains of the pixels of `area`.
     pub fn over(&self, area: Rect) -> Picture {
-        let at = |axis: usize, pixel: usize| locate(self.extent, axis, pixel as f32 + 0.5);
-        let columns: Vec<_> = area.columns().map(|x| at(0, x)).collect();
-        let (top, bottom) = (at(1, area.y).0, at(1, area.bottom() - 1).0 + 1);
-        Picture::from_planes(|channel| {
-            let wide = Plane::from_rows(area.width, bottom + 1 - top, |y, out| {
-                let row = self.gains.planes[channel].row(top + y);
-                for (out, &(x, t)) in out.iter_mut().zip(&columns) {
-                    *out = lerp(row[x], row[x + 1], t);
-                }
-            });
-            Plane::from_rows(area.width, area.height, |y, out| {
-                let (above, t) = at(1, area.y + y);
-                let rows = [(wide.row(above - top), 1.0 - t), (wide.row(above + 1 - top), t)];
-                crate::picture::filter::weighted_sum(&rows, out);
-            })
-        })
+        let centre = |axis, pixel: usize| f64::from(on_grid(self.extent, axis, pixel as f32 + 0.5));
+        Picture::from_planes(|channel| self.gains.planes[channel].interpolated(area, centre))
     }
 }

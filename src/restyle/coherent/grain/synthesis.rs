@@ -11,8 +11,8 @@ use faer::Mat;
 use super::{Grain, KNOTS};
 use crate::maths::buffer::Buffer;
 use crate::maths::moments::matrix_power;
+use crate::maths::rows::weighted_sum;
 use crate::maths::simd::*;
-use crate::picture::filter::weighted_sum;
 use crate::picture::{Picture, Rect};
 
 /// The samples after which a line of noise repeats. No frame is wider.

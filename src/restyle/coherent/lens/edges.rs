@@ -14,6 +14,8 @@ use crate::restyle::coherent::source::{Source, Window};
 use crate::restyle::coherent::temporal::Mix;
 use crate::restyle::histogram::Histogram;
 
+/// The windows of 64x64 in which a shot's edges are sought.
+pub const SHOT_WINDOWS: usize = 20;
 /// The two blurs, as standard deviations in pixels.
 const FINE: f32 = 0.8;
 const COARSE: f32 = 2.0;
@@ -155,7 +157,7 @@ fn edges(window: &Window, outline: f32, nearness: &impl Fn([f32; 2]) -> f32) -> 
         return Vec::new();
     }
     let mut luma = window.cutout.colour.luma();
-    let known = window.cutout.alpha.clone().filter(|alpha| alpha.range().0 < 1.0);
+    let known = window.cutout.alpha.clone().filter(|alpha| alpha.has_any_below(1.0));
     known.iter().for_each(|known| luma.combine([known], |luma, [alpha]| luma * alpha));
     let [(fine, _), (coarse, coverage)] = [FINE, COARSE].map(|sigma| {
         let (mut blurred, coverage) =

@@ -6,7 +6,7 @@ mod posterior;
 mod shape;
 mod spectrum;
 
-pub use self::edges::{EdgeProfile, Softness};
+pub use self::edges::{EdgeProfile, SHOT_WINDOWS, Softness};
 pub use self::posterior::Posterior;
 pub use self::shape::Shape;
 pub use self::spectrum::Spectrum;
@@ -110,11 +110,12 @@ impl Lens {
         taps.map(move |(index, &weight)| (place(index % side), place(index / side), weight))
     }
 
-    /// Followed by the addition of `amount` times the picture's Laplacian.
-    pub fn with_laplacian(&self, amount: f32) -> Self {
-        // Two zeros deep, so that mirrored edges are zeros too.
-        let mut kernel = self.with_radius(self.radius() + 2);
-        kernel.combine([&kernel.laplacian()], |weight, [laplacian]| weight + amount * laplacian);
+    /// Followed by the addition of the picture's Laplacians over 1 and 2 pixels, with these `weights`.
+    pub fn with_laplacians(&self, [near, far]: [f32; 2]) -> Self {
+        // With room to spare, so that the mirrored edges are zeros.
+        let mut kernel = self.with_radius(self.radius() + 3);
+        let laplacians = [1, 2].map(|lag| kernel.laplacian(lag));
+        kernel.combine(laplacians.each_ref(), |weight, [a, b]| weight + near * a + far * b);
         Self::new(kernel)
     }
 

@@ -12,23 +12,36 @@ const BLACK: f32 = 0.04;
 const LIT_SHARE: f32 = 0.35;
 const INSET: usize = 2;
 
-/// The part of `source` between its bars. `lines` holds the luma of its `rows`, which are spread
+/// The part of `source` between its bars. They are first sought in some `rows`, which are spread
 /// evenly. Bars that were there `before` stay for as long as they are black.
-pub fn active_area(source: &Source, rows: &[usize], lines: &Plane, before: Option<Rect>) -> Rect {
+pub fn active_area(source: &Source, rows: &[usize], before: Option<Rect>) -> Rect {
     let bounds = source.bounds;
+    let row = |y: usize| source.read(Rect { y, height: 1, ..bounds }).colour.luma();
+    let lines =
+        Plane::from_rows(bounds.width, rows.len(), |at, out| out.copy_from_slice(&row(rows[at])));
     let lit = |line: &usize| lines.row(*line).iter().any(|&luma| luma > BLACK);
     let (Some(first), Some(last)) = ((0..rows.len()).find(lit), (0..rows.len()).rfind(lit)) else {
         return before.unwrap_or(bounds);
     };
-    let row = |y: usize| source.read(Rect { y, height: 1, ..bounds }).colour.luma().to_vec();
     let column = |x: usize| (first..=last).map(|line| lines.row(line)[x - bounds.x]).collect();
     // The lines that have been read leave only a few rows to search.
     let top = if first == 0 { bounds.y } else { rows[first - 1] };
     let bottom = rows.get(last + 1).copied().unwrap_or(bounds.bottom());
     Rect::spanning(
         between_bars(bounds.columns(), bounds.columns(), before.map(Rect::columns), column),
-        between_bars(bounds.rows(), top..bottom, before.map(Rect::rows), row),
+        between_bars(bounds.rows(), top..bottom, before.map(Rect::rows), |y| row(y).to_vec()),
     )
+}
+
+/// Whether the bars around `picture` are still black beside it. Those at its sides are checked on
+/// these `rows`.
+pub fn still_surround(source: &Source, rows: &[usize], picture: Rect) -> bool {
+    let beside = |range: Range<usize>| range.start.checked_sub(1).into_iter().chain([range.end]);
+    let across = beside(picture.rows()).map(|y| Rect { y, height: 1, ..picture });
+    let down = beside(picture.columns())
+        .flat_map(|x| rows.iter().map(move |&y| Rect { x, y, width: 1, height: 1 }));
+    let mut lines = across.chain(down).filter(|line| line.overlaps(source.bounds));
+    lines.all(|line| source.read(line).colour.luma().range().1 <= BLACK)
 }
 
 /// Along one axis. All lines of `whole` that are not `searched` are black.

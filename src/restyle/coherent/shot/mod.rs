@@ -7,9 +7,10 @@ pub(super) use self::light::Light;
 use super::grain::{GrainFilter, Noise};
 use super::temporal::{Average, Clock};
 use super::{Source, opponent};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::cuts::THUMBNAIL;
+use crate::picture::{Picture, Rect};
 
-/// The rows of the frame that are read, and the columns that they are cut down to.
+/// The rows of the frame that the light is read from, and the columns that they are cut down to.
 const LINES: usize = 64;
 const COLUMNS: usize = 96;
 /// The windows in which grain is measured.
@@ -18,7 +19,7 @@ const GRAIN_WINDOWS: usize = 12;
 /// moves slowly. A change of exposure is followed at once.
 const LIGHT_TIME: f32 = 1.4;
 /// Seconds from one measurement of the light to the next, and from one search for bars.
-const PERIOD: f64 = 0.1;
+const PERIOD: f64 = 0.2;
 
 #[derive(Clone, Default)]
 pub struct Shot {
@@ -64,26 +65,15 @@ impl ShotFilter {
 
     fn measure(&mut self, source: &Source, time: f64, pace: f32, before: Option<Rect>) -> Shot {
         let elapsed = self.clock.advance(time);
-        let is_due = self.ticks.advance_on_tick(time, PERIOD, 0.96).is_some();
+        let is_due = self.ticks.advance_on_tick(time, PERIOD, 0.98).is_some();
         let bounds = source.bounds;
-        let count = LINES.min(bounds.height);
-        let rows: Vec<_> = (0..count)
-            .map(|line| bounds.y + (2 * line + 1) * bounds.height / (2 * count))
-            .collect();
-        let line = |y: usize| source.read(Rect { y, height: 1, ..bounds }).colour;
-        // Bars that are there are checked on every frame, so that no picture is left as a bar.
-        let picture = before.filter(|&before| before == bounds && !is_due).unwrap_or_else(|| {
-            let luma = Plane::from_rows(bounds.width, count, |index, out| {
-                out.copy_from_slice(&line(rows[index]).luma())
-            });
-            bars::active_area(source, &rows, &luma, before)
-        });
+        let holds =
+            |before: &Rect| bars::still_surround(source, &lines(bounds, THUMBNAIL.1), *before);
+        let picture = (before.filter(|before| !is_due && holds(before)))
+            .unwrap_or_else(|| bars::active_area(source, &lines(bounds, LINES), before));
 
-        let shown: Vec<_> = rows.iter().filter(|y| picture.rows().contains(*y)).collect();
-        let mut thumbnail = Picture::filled(COLUMNS, shown.len().max(1), 0.0);
-        for (&y, out) in shown.into_iter().zip(thumbnail.rows_mut()) {
-            sample_line(&line(y), picture.within(bounds), out);
-        }
+        // On the rows that cuts are sought in, which are in the cache already.
+        let thumbnail = self::thumbnail(source, picture, THUMBNAIL.1);
         let before = self.thumbnail.take().filter(|old| old.bounds() == thumbnail.bounds());
         let exposure_change =
             before.map_or([0.0; 3], |old| light::exposure_change(&old, &thumbnail));
@@ -92,7 +82,7 @@ impl ShotFilter {
             light.white = [0, 1, 2].map(|axis| light.white[axis] + step[axis]);
         }
         if is_due {
-            self.measured = Light::measure(&thumbnail);
+            self.measured = Light::measure(&self::thumbnail(source, picture, LINES));
         }
         self.light.update(self.measured, 1.0, pace * elapsed, LIGHT_TIME);
         self.thumbnail = Some(thumbnail);
@@ -106,9 +96,22 @@ impl ShotFilter {
     }
 }
 
-/// Each pixel is the mean of a short run, which leaves out some noise and keeps the highlights.
-fn sample_line(line: &Picture, picture: Rect, out: [&mut [f32]; 3]) {
+/// At most `count` rows, spread evenly.
+fn lines(frame: Rect, count: usize) -> Vec<usize> {
+    let count = count.min(frame.height);
+    (0..count).map(|line| frame.y + (2 * line + 1) * frame.height / (2 * count)).collect()
+}
+
+/// From those of `count` lines of the frame that cross its `picture`. Each pixel is the mean of a
+/// short run, which leaves out some noise and keeps the highlights.
+fn thumbnail(source: &Source, picture: Rect, count: usize) -> Picture {
+    let mut rows = lines(source.bounds, count);
+    rows.retain(|y| picture.rows().contains(y));
     let run = (picture.width / 240).max(2).min(picture.width);
-    let starts = (0..COLUMNS).map(|x| picture.x + x * (picture.width - run) / (COLUMNS - 1));
-    line.run_means(starts, run, out);
+    let starts: Vec<_> = (0..COLUMNS).map(|x| x * (picture.width - run) / (COLUMNS - 1)).collect();
+    let mut thumbnail = Picture::filled(COLUMNS, rows.len().max(1), 0.0);
+    for (y, out) in rows.into_iter().zip(thumbnail.rows_mut()) {
+        source.read(Rect { y, height: 1, ..picture }).colour.run_means(&starts, run, out);
+    }
+    thumbnail
 }

@@ -76,13 +76,17 @@ impl Curves {
 
     /// These curves, and then the least change that gives `from` the covariance of `to`.
     fn then_covariance(&self, from: &ColourSamples, to: &ColourSamples) -> Self {
-        let [curved, to] = [&from.mapped(*self), to].map(|set| set.moments().with_ridge(FAINT));
+        let [curved, to] = [&self.map_samples(from), to].map(|set| set.moments().with_ridge(FAINT));
         Self(Affine::monge_kantorovich(&curved, &to, 0.0).colour_rows().map(|row| {
             let mut mixed: [f32; 7] =
                 std::array::from_fn(|j| (0..3).map(|i| row[i] * self.0[i][j]).sum());
             mixed[6] += row[3];
             mixed
         }))
+    }
+
+    pub(super) fn map_samples(self, samples: &ColourSamples) -> ColourSamples {
+        samples.mapped(move |colour| self.map(colour))
     }
 
     #[inline(always)]

@@ -47,7 +47,7 @@ fn distance(a: Quantiles, b: Quantiles) -> f32 {
 impl CurveFit {
     pub fn between(overlay: &ColourSamples, real: &ColourSamples) -> Self {
         let curves = Curves::fit(overlay, real);
-        let fitted = overlay.mapped(curves);
+        let fitted = curves.map_samples(overlay);
 
         let whiten = matrix_power(&real.moments().with_ridge(3e-4).covariance, -0.5, 0.0);
         let slices = SLICES.map(|slice| {

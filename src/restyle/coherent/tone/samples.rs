@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use super::Curves;
 use crate::maths::moments::Moments;
 use crate::maths::simd::vectorised;
 use crate::picture::filter::{Kernel, gaussian};
@@ -100,10 +99,10 @@ impl ColourSamples {
         })
     }
 
-    pub(super) fn mapped(&self, curves: Curves) -> Self {
+    pub(super) fn mapped(&self, map: impl Fn([f32; 3]) -> [f32; 3] + Copy + Sync) -> Self {
         let [colours, surroundings] = [&self.colours, &self.surroundings].map(|picture| {
             let mut mapped = picture.clone();
-            mapped.in_runs(&|run| run.map_colours(move |colour| curves.map(colour)));
+            mapped.in_runs(&|run| run.map_colours(map));
             mapped
         });
         Self { colours, surroundings, weights: self.weights.clone(), channels: OnceLock::new() }

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
+use super::{Plane, Rect};
+use crate::maths::rows::weighted_sum;
 use crate::maths::simd::*;
-use crate::picture::filter::weighted_sum;
-use crate::picture::{Plane, Rect};
 
 /// The filter weights along one axis. Each pixel of the frame is a weighted sum of the same number
 /// of consecutive input pixels.
 #[derive(Clone)]
 pub struct Taps {
     /// The first pixel of the frame that has weights.
-    pub start: usize,
+    start: usize,
     /// For each pixel, the first of the input's that it reads.
-    pub firsts: Vec<u32>,
+    firsts: Vec<u32>,
     /// For each tap, each pixel's weight.
-    pub weights: Vec<Vec<f32>>,
+    weights: Vec<Vec<f32>>,
 }
 
 /// A separable resampler for one `area` of the frame.
@@ -26,6 +26,33 @@ pub struct Resampler<'a> {
 }
 
 impl Taps {
+    /// A triangular filter of this `radius`, for some `pixels` of the frame. `centre` gives the place
+    /// of each among the input's `source_len` pixels. A radius of 1 is linear interpolation.
+    pub fn triangle(
+        pixels: Range<usize>,
+        source_len: usize,
+        radius: f64,
+        centre: impl Fn(usize) -> f64,
+    ) -> Self {
+        let count = ((2.0 * radius).ceil() as usize).min(source_len);
+        let mut taps = Self {
+            start: pixels.start,
+            firsts: Vec::with_capacity(pixels.len()),
+            weights: (0..count).map(|_| Vec::with_capacity(pixels.len())).collect(),
+        };
+        for centre in pixels.map(|at| centre(at).clamp(0.0, (source_len - 1) as f64)) {
+            let first = ((centre - radius + 1.0) as usize).min(source_len - count);
+            let triangle =
+                (first..first + count).map(|tap| (radius - (tap as f64 - centre).abs()).max(0.0));
+            let total: f64 = triangle.clone().sum();
+            taps.firsts.push(first as u32);
+            for (tap, weight) in taps.weights.iter_mut().zip(triangle) {
+                tap.push((weight / total) as f32);
+            }
+        }
+        taps
+    }
+
     fn indices(&self, pixels: Range<usize>) -> Range<usize> {
         pixels.start - self.start..pixels.end - self.start
     }
@@ -70,6 +97,36 @@ impl Resampler<'_> {
     }
 }
 
+impl Plane {
+    /// An `area` of the plane, enlarged by linear interpolation. `centre` takes an axis and a pixel
+    /// along it, and gives that pixel's place among the plane's.
+    pub fn interpolated(&self, area: Rect, centre: impl Fn(usize, usize) -> f64) -> Self {
+        if area.is_empty() {
+            return Self::scratch(area.width, area.height);
+        }
+        let across = &Taps::triangle(area.columns(), self.width(), 1.0, |x| centre(0, x));
+        let down = &Taps::triangle(area.rows(), self.height(), 1.0, |y| centre(1, y));
+        let resampler = Resampler { across, down, area };
+        match resampler.source() {
+            source if source == self.bounds() => resampler.apply(self),
+            source => resampler.apply(&self.crop(source)),
+        }
+    }
+
+    /// Enlarged by linear interpolation.
+    pub fn resized(&self, width: usize, height: usize) -> Self {
+        let steps = [self.width() as f64 / width as f64, self.height() as f64 / height as f64];
+        self.interpolated(Rect::sized(width, height), |axis, at| {
+            (at as f64 + 0.5) * steps[axis] - 0.5
+        })
+    }
+
+    /// Undoes `downsampled(2)` of a plane of this size, by linear interpolation.
+    pub fn doubled(&self, width: usize, height: usize) -> Self {
+        self.interpolated(Rect::sized(width, height), |_, at| at as f64 / 2.0 - 0.25)
+    }
+}
+
 #[inline(always)]
 fn along_row<S: Simd>(simd: S, taps: &Taps, pixels: Range<usize>, row: &[f32], out: &mut [f32]) {
     let (lanes, firsts) = (lanes::<S>(), &taps.firsts[pixels.clone()]);
@@ -108,14 +165,15 @@ mod tests {
     use rand::{Rng, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::video::axis::Axis;
 
     #[test]
     fn a_ramp_stays_a_ramp_at_any_scale_and_in_any_part() {
         let mut rng = StdRng::seed_from_u64(2);
         for _ in 0..60 {
             let (from, to) = (rng.random_range(60..400), rng.random_range(100..300));
-            let taps = Axis::new(from, 0, to, to).taps();
+            let step = from as f64 / to as f64;
+            let taps =
+                Taps::triangle(0..to, from, step.max(1.0), |at| (at as f64 + 0.5) * step - 0.5);
             let area = Rect::spanning(rng.random_range(6..30)..to - 6, 40..43);
             let resampler = Resampler { across: &taps, down: &taps, area };
             let ramps = Plane::from_fn(from, from, |x, y| (x + 2 * y) as f32);
