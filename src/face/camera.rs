@@ -9,7 +9,7 @@ pub struct Camera<'a> {
     /// The height of a pixel over its width. A field's pixels are twice as high.
     pub aspect: f32,
     /// Gives SDR code values: one pixel for each square of the given side in an area.
-    pub downsampled: &'a (dyn Fn(Rect, usize) -> Picture + Sync),
+    pub decimated: &'a (dyn Fn(Rect, usize) -> Picture + Sync),
 }
 
 /// A square around a face, turned to stand upright with it.
@@ -65,10 +65,10 @@ impl Camera<'_> {
         let area = self
             .around(corners.map(|(x, y)| to_frame.transform_point2(Vec2::new(x as f32, y as f32))));
         let factor = (to_frame.matrix2.determinant().abs().sqrt() + 0.3).max(1.0) as usize;
-        let area = area.grown(factor, factor, self.bounds);
+        let area = area.grown(factor, 2 * factor, self.bounds);
         let to_small = Affine2::from_scale(Vec2::splat(1.0 / factor as f32))
             * Affine2::from_translation(-Vec2::new(area.x as f32, area.y as f32));
-        let small = (self.downsampled)(area, factor);
+        let small = (self.decimated)(area, factor);
         Picture { planes: warp(small.planes.each_ref(), to_small * to_frame, (width, height)) }
     }
 }

@@ -11,6 +11,8 @@ use super::track::{Face, Track};
 
 /// Windows that are searched in a frame with no face. Three frames then cover 1080p.
 const IDLE_WINDOWS: usize = 8;
+/// Seconds from one window to the next while a face is followed.
+const SEARCH_PERIOD: f32 = 0.06;
 /// Seconds for which the place of a lost face is searched in every frame.
 const WATCH_TIME: f32 = 5.0;
 /// How many times larger a face must be to take the place of one that is followed.
@@ -29,6 +31,7 @@ pub struct Tracker {
     lost: Vec<(Square, f32)>,
     /// The window whose turn is next; `None` before the first frame, in which all are searched.
     next_window: Option<usize>,
+    since_search: f32,
     last_id: u64,
 }
 
@@ -89,11 +92,15 @@ impl Tracker {
 
     fn due_windows(&mut self, camera: &Camera, elapsed: f32) -> Vec<Square> {
         let all = windows(camera.size());
+        self.since_search += elapsed;
         let count = match self.next_window {
             None => all.len(),
             Some(_) if self.tracks.is_empty() => IDLE_WINDOWS.min(all.len()),
-            Some(_) => 1,
+            Some(_) => usize::from(self.since_search >= SEARCH_PERIOD),
         };
+        if count > 0 {
+            self.since_search = 0.0;
+        }
         let first = self.next_window.unwrap_or(0);
         self.next_window = Some((first + count) % all.len());
         self.lost.iter_mut().for_each(|(_, since)| *since += elapsed);

@@ -76,7 +76,7 @@ impl Jaw {
 
     /// The direction of the arch, in radians from straight across, this far along from its middle.
     fn heading(self, along: f32) -> f32 {
-        let (last, bend) = [(1.4, 27.0), (1.3, 24.0)][self as usize];
+        let (last, bend) = [(1.4, 29.5), (1.3, 26.5)][self as usize];
         last * (along / bend).tanh()
     }
 }
@@ -138,7 +138,7 @@ pub fn relief(jaw: Jaw, shape: Shape) -> Relief {
                         + 1.9 * (up - 0.55).powi(2)
                         + rounding(height - edge, 0.5)
                         // Three faint lobes run down the face, ripples run across it, and each tooth is turned a little.
-                        + own * (0.16 * odd(2) * across - 0.04 * (2.6 * PI * across + 2.0 * odd(3) + 1.5 * up).cos() * (1.2 - up) + 0.035 * (1.9 * height + 3.0 * odd(5) + 2.0 * across).sin());
+                        + own * (0.25 * odd(2) * across - 0.04 * (2.6 * PI * across + 2.0 * odd(3) + 1.5 * up).cos() * (1.2 - up) + 0.035 * (1.9 * height + 3.0 * odd(5) + 2.0 * across).sin());
                     (place + recess * along.perp()) * Vec2::new(side, 1.0)
                 }));
                 place += SPACING * along;

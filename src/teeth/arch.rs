@@ -18,7 +18,7 @@ pub const ENAMEL: Vec3 = Vec3::new(0.83, 0.785, 0.695);
 /// Light in a groove has passed through enamel and gum, so it is warm: these are powers of it.
 const SHADOW_TINT: Vec3 = Vec3::new(1.0, 1.38, 1.85);
 /// The depth of a groove, in millimetres, at which half of the light is lost.
-const HALF_SHADOW: f32 = 0.7;
+const HALF_SHADOW: f32 = 0.6;
 /// Enamel scatters light, so this much of it does not depend on the slope.
 const SCATTERED: f32 = 0.66;
 
@@ -92,7 +92,7 @@ impl Arch {
                     tooth,
                     across,
                     margin,
-                    brightness: 1.0 + 0.012 * irregularity(index, side, 4),
+                    brightness: 1.0 + 0.02 * irregularity(index, side, 4),
                 };
                 // The middle of a tooth is smooth, and needs fewer columns.
                 if step.min(count - step) <= 3 || step % 3 == 0 {
@@ -127,7 +127,7 @@ fn vertices(
         let open = 1.0 / (1.0 + concavity[row].max(0.0) / HALF_SHADOW);
         let lit = open
             * lerp(normal.dot(light).max(0.0), 1.0, SCATTERED)
-            * lerp(1.0, 0.88, smoothstep(in_gum, -1.6, 0.3));
+            * lerp(1.0, 0.92, smoothstep(in_gum, -1.6, 0.3));
         let colour = albedo(site, height, height + own[0].y)
             * Vec3::from(SHADOW_TINT.to_array().map(|power| lit.powf(power)));
         // A room's lamps are spread out, so the side teeth catch one too.

@@ -9,10 +9,10 @@ use super::smiles::{Finished, Smiles};
 use crate::elements::paired::{Effect, EffectError, EffectInputs, Region, Stats, lock};
 use crate::elements::smilestyle::Restyling;
 use crate::face::{Camera, Face, Networks, Tracker};
+use crate::picture::Rect;
 use crate::picture::cuts::Change;
-use crate::picture::{Cutout, Rect};
-use crate::restyle::coherent::Source;
 use crate::restyle::coherent::temporal::Clock;
+use crate::restyle::coherent::to_working_values;
 use crate::teeth::{Arch, Fit, Jaw, Smile, Whitening};
 use crate::video::{Frame, FrameMut};
 
@@ -61,12 +61,16 @@ impl Previewing {
     /// Also notes where the mouths are.
     fn draw(&mut self, frame: &Frame, inputs: &EffectInputs, settings: &Settings) -> Smiles {
         let (transfer, (_, row_step)) = (inputs.format.space.transfer, inputs.field.rows());
-        let source = Source::new(frame.bounds, |area| Cutout::opaque(frame.read(area)));
-        let (source, par) = (source.in_working_values(transfer), inputs.format.info.par());
+
+        let par = inputs.format.info.par();
         let camera = &Camera {
             bounds: frame.bounds,
             aspect: row_step as f32 * par.denom().max(1) as f32 / par.numer().max(1) as f32,
-            downsampled: &|area, factor| source.downsampled(area, factor).colour,
+            decimated: &|area, factor| {
+                let mut picture = frame.decimated(area, factor);
+                to_working_values(&mut picture, transfer);
+                picture
+            },
         };
         let region = |face: &Face| {
             let Rect { x, y, width, height } =

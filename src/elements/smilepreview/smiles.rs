@@ -3,8 +3,8 @@
 use crate::elements::smilestyle::Drawn;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
-use crate::restyle::coherent::{from_working_values, to_working_values};
-use crate::teeth::{Smile, Whitening};
+use crate::restyle::coherent::{ColourPair, from_working_values, to_working_values};
+use crate::teeth::{ENAMEL, Smile, Whitening};
 
 pub struct Smiles {
     pub smiles: Vec<Finished>,
@@ -38,6 +38,12 @@ impl Drawn for Smiles {
         }
         from_working_values(&mut colour, self.transfer);
         Cutout { colour, alpha: Some(alpha) }
+    }
+
+    fn counterpart(&self, area: Rect) -> Option<ColourPair> {
+        self.within(area)
+            .next()
+            .map(|one| ColourPair { drawn: ENAMEL.into(), real: (ENAMEL * one.smile.light).into() })
     }
 
     fn finish(&self, area: Rect, matched: &mut Cutout) {

@@ -99,7 +99,10 @@ impl<'a> Coherent<'a> {
                 shot,
                 overlay: &overlay.within(shown),
                 outline: self.outline,
-                reference,
+                reference: self
+                    .overlay
+                    .counterpart(*area)
+                    .map_or(reference, Reference::Counterpart),
             };
             looks.push((*area, memory.coherent.look(&inputs, &self.options)?));
         }

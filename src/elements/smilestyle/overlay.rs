@@ -5,6 +5,7 @@ use super::settings::{Output, Region, Settings};
 use crate::elements::paired::EffectInputs;
 use crate::picture::regions::disjoint;
 use crate::picture::{Cutout, Plane, Rect};
+use crate::restyle::coherent::ColourPair;
 use crate::restyle::matte::{Differences, Tolerance, feathered_boxes, outside};
 use crate::restyle::{Patch, Scope};
 use crate::video::{ALPHA_FLOOR, Frame, PlacedFrame};
@@ -33,6 +34,9 @@ pub trait Drawn: Sync {
     fn parts(&self) -> Vec<Rect>;
 
     fn read(&self, area: Rect) -> Cutout;
+
+    /// The real thing that it replaces in `area`, in working values.
+    fn counterpart(&self, area: Rect) -> Option<ColourPair>;
 
     /// Makes any last change to the `matched` overlay, which lies at `area`.
     fn finish(&self, area: Rect, matched: &mut Cutout);
@@ -104,6 +108,11 @@ impl<'a> Overlay<'a> {
         let areas = disjoint(drawn.parts().iter().map(|part| part.grown(MARGIN, GRID, frame)));
         let source = (!areas.is_empty()).then_some(Source::Drawn(drawn))?;
         Some(Self { source, areas, mattes: Vec::new(), limits: None, frame })
+    }
+
+    /// The real thing that it replaces in `area`, if that is known without a search.
+    pub fn counterpart(&self, area: Rect) -> Option<ColourPair> {
+        if let Source::Drawn(drawn) = self.source { drawn.counterpart(area) } else { None }
     }
 
     /// Whether the camera's picture already has the overlay in it.

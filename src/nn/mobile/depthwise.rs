@@ -23,34 +23,49 @@ impl Depthwise {
         Self { window, taps: std::array::from_fn(tap), bias: in_whole_lines(bias) }
     }
 
+    /// The stride is 1 or 2, and the window does not start more than one pixel before the row.
     #[inline(always)]
     pub(super) fn row<S: Simd>(&self, simd: S, input: &Tensor, y: usize, out: &mut [f32]) {
         let (Window { stride, padding: [before, _] }, zero) = (self.window, splat(simd, 0.0));
-        for channel in (0..input.channels).step_by(lanes::<S>()) {
+        let channels = input.channels;
+        for channel in (0..channels).step_by(lanes::<S>()) {
             // A row that lies outside is replaced by any other, with no weight.
             let (mut rows, mut taps) = ([input.row(0); 3], [[zero; 3]; 3]);
-            for down in 0..3 {
+            for (down, row) in rows.iter_mut().enumerate() {
                 let y = (y * stride + down).wrapping_sub(before);
                 if y < input.height {
-                    rows[down] = input.row(y);
-                    for across in 0..3 {
-                        taps[across][down] = load(simd, &self.taps[3 * down + across], channel);
+                    *row = input.row(y);
+                    for (across, taps) in taps.iter_mut().enumerate() {
+                        taps[down] = load(simd, &self.taps[3 * down + across], channel);
                     }
                 }
             }
+            // Each column is read once, and adds to the three windows that it lies in.
             let bias = load(simd, &self.bias, channel);
-            for (x, out) in out.chunks_exact_mut(input.channels).enumerate() {
-                let mut sum = bias;
-                for (across, taps) in taps.iter().enumerate() {
-                    let x = (x * stride + across).wrapping_sub(before);
-                    if x < input.width {
-                        let at = x * input.channels + channel;
-                        let part = load(simd, rows[0], at) * taps[0];
-                        sum += load(simd, rows[2], at)
-                            .mul_add(taps[2], load(simd, rows[1], at).mul_add(taps[1], part));
-                    }
+            let (mut begun, mut nearly_done) = (bias, bias);
+            let mut outs = out.chunks_exact_mut(channels);
+            let [above, level, below] = rows.map(|row| row.chunks_exact(channels));
+            for (x, ((above, level), below)) in (before..).zip(above.zip(level).zip(below)) {
+                let column = [
+                    load(simd, above, channel),
+                    load(simd, level, channel),
+                    load(simd, below, channel),
+                ];
+                let mut sums = [bias, begun, nearly_done];
+                for (sum, taps) in sums.iter_mut().zip(&taps) {
+                    *sum +=
+                        column[2].mul_add(taps[2], column[1].mul_add(taps[1], column[0] * taps[0]));
                 }
-                store::<S>(sum, out, channel);
+                [begun, nearly_done] = [sums[0], sums[1]];
+                if x >= 2
+                    && x & (stride - 1) == 0
+                    && let Some(out) = outs.next()
+                {
+                    store::<S>(sums[2], out, channel);
+                }
+            }
+            if let Some(out) = outs.next() {
+                store::<S>(nearly_done, out, channel);
             }
         }
     }

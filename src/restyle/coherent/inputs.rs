@@ -36,6 +36,15 @@ pub enum Reference<'a> {
     /// The real pixels around an overlay that is already composited.
     Surroundings,
     Style(&'a MeasuredStyle),
+    /// The shot, and a counterpart that the caller has found itself.
+    Counterpart(ColourPair),
+}
+
+/// The colour of an overlay's main material as it was drawn, and that of its real counterpart.
+#[derive(Clone, Copy)]
+pub struct ColourPair {
+    pub drawn: [f32; 3],
+    pub real: [f32; 3],
 }
 
 /// How much of each match to apply.
@@ -89,7 +98,7 @@ impl Inputs<'_> {
             ((at - start as f32) / len as f32 - 0.5).clamp(-0.5, 0.5)
         };
         let place = [share(x, picture.x, picture.width), share(y, picture.y, picture.height)];
-        match (self.reference, self.outline) {
+        let lighting = Lighting::from(match (self.reference, self.outline) {
             (Reference::Style(style), Outline::Composited) => {
                 style.shot.light.relative_to(self.shot.light)
             }
@@ -97,8 +106,11 @@ impl Inputs<'_> {
             // The shot has been through its own light already.
             (_, Outline::Composited) => Light::default(),
             (_, Outline::Keyed) => self.shot.light.at(place),
+        });
+        match self.reference {
+            Reference::Counterpart(ColourPair { drawn, real }) => lighting.taking(drawn, real),
+            _ => lighting,
         }
-        .into()
     }
 
     /// The grain that the overlay should have.

@@ -26,7 +26,7 @@ mod wrap;
 
 use self::detail::DetailFilter;
 use self::filter::LookFilter;
-pub use self::inputs::{Amounts, Inputs, Options, Reference};
+pub use self::inputs::{Amounts, ColourPair, Inputs, Options, Reference};
 pub use self::lens::{Shape, Spread};
 pub use self::look::{Look, Outline};
 use self::measure::{Cells, ColourMeasurement, LensMeasurement};
@@ -143,7 +143,10 @@ impl Report {
     fn of(filter: &LookFilter, inputs: &Inputs) -> Self {
         let (grain, (tone, _)) = (inputs.noise().total(), filter.tone(inputs, 1.0, 0.0));
         Self {
-            confidence: filter.confidence(),
+            confidence: match inputs.reference {
+                Reference::Counterpart(_) => 1.0,
+                _ => filter.confidence(),
+            },
             white: tone.map([1.0; 3]),
             grey: tone.map([0.5; 3]),
             lens: filter.lens(1.0).spread(),

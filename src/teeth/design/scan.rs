@@ -4,8 +4,8 @@ use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use super::Triangle;
 use crate::maths::smoothstep;
-use crate::picture::Plane;
-use crate::teeth::raster::{FAR, rasterise};
+use crate::picture::{Plane, Rect};
+use crate::teeth::raster::{self, FAR, rasterise};
 use crate::teeth::relief::{Column, ROWS, Relief, SPACING, TOP, column, concavity};
 
 /// Millimetres from the incisors back to the axis, which is also about the radius of an arch.
@@ -85,7 +85,8 @@ fn radii(triangles: &[Triangle], frame: Affine3A) -> Plane {
         .collect();
     // Files disagree on which way a triangle faces.
     let both_ways = narrow.iter().flat_map(|[a, b, c]| [[a, b, c], [a, c, b]]);
-    let [mut radii] = rasterise((COLUMNS, ((TOP - BOTTOM) / STEP) as usize + 1), both_ways);
+    let area = Rect::sized(COLUMNS, ((TOP - BOTTOM) / STEP) as usize + 1);
+    let [mut radii] = rasterise(area, &Vec::from_iter(both_ways.filter_map(raster::Triangle::new)));
     radii.combine([], |depth, []| if depth < FAR { -depth } else { 0.0 });
     radii
 }

@@ -4,13 +4,17 @@ use glam::Vec3;
 
 use super::presence::without_dips;
 use crate::face::Mouth;
-use crate::maths::at_least;
+use crate::maths::{at_least, smoothstep};
 use crate::picture::{Picture, Plane};
+use crate::teeth::arch::ENAMEL;
 
 /// In cells. It is about half a tooth, so the old grooves and stains leave no trace.
 const BLUR: f32 = 4.5;
 /// The weight that a column has with no teeth in it.
-const NONE: f32 = 0.01;
+const NONE: f32 = 0.002;
+
+/// What a channel that the camera clipped is taken to have been, over white.
+const CLIPPED: f32 = 0.15;
 
 pub struct Light {
     /// For each jaw, a gain for each column of cells. They bring the new teeth to the old ones'
@@ -24,11 +28,17 @@ impl Light {
     /// `drawn` has the colours of each new arch, times the share of a cell that it covers, and
     /// then that share.
     pub fn measure(mouth: &Mouth, drawn: &[[Plane; 4]; 2]) -> Self {
+        let (luma, [upper, lower]) = (mouth.colour.luma(), &mouth.enamel);
+        let lit =
+            Plane::sum_of([&luma, upper, lower], |[luma, upper, lower]| luma * (upper + lower))
+                as f32;
+        let usual = (lit / (upper.sum() + lower.sum() + 1e-3)).max(0.01);
         let along = |plane: &Plane| plane.column_sums().blurred(BLUR);
         let mut gains = [0, 1].map(|jaw| {
-            // The rim of a tooth is mixed with what is around it.
+            // The rim of a tooth is mixed with the dark around it, so its middle counts most.
             let mut weights = mouth.enamel[jaw].clone();
-            weights.combine([], |weight, []| weight.powi(4));
+            weights
+                .combine([&luma], |weight, [luma]| (weight * at_least(luma, 0.0) / usual).powi(4));
             let weighted = |plane: &Plane| {
                 let mut products = plane.clone();
                 products.combine([&weights], |value, [weight]| at_least(value, 0.0) * weight);
@@ -36,13 +46,13 @@ impl Light {
             };
             let (total, covered) = (along(&weights), weighted(&drawn[jaw][3]));
             Picture::from_planes(|channel| {
-                let mut old = weighted(&mouth.colour.planes[channel]);
+                let mut old = weighted(&unclipped(&mouth.colour.planes[channel]));
                 old.combine([&total], |sum, [total]| sum / (total + NONE));
                 let mut gains = without_dips(old);
-                let usual = crate::teeth::arch::ENAMEL[channel];
+                let body = ENAMEL[channel];
                 gains
                     .combine([&weighted(&drawn[jaw][channel]), &covered], |old, [new, covered]| {
-                        old * (covered + 1.0) / (new + usual)
+                        old * (covered + NONE) / (new + NONE * body)
                     });
                 gains
             })
@@ -57,4 +67,13 @@ impl Light {
         }));
         Self { gains, overall }
     }
+}
+
+/// Otherwise the shadows of overexposed teeth would lack that channel. HDR goes past white unclipped.
+fn unclipped(plane: &Plane) -> Plane {
+    let mut plane = plane.clone();
+    plane.combine([], |value, []| {
+        value + CLIPPED * smoothstep(value, 0.95, 1.0) * smoothstep(value, 1.2, 1.05)
+    });
+    plane
 }

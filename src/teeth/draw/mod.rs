@@ -22,11 +22,11 @@ use crate::maths::{at_least, at_most, smoothstep};
 use crate::picture::{Picture, Plane, Rect, warp};
 
 /// The log odds of the opening at which the lips begin to uncover the teeth, and have done so.
-const LIP_EDGE: (f32, f32) = (-1.8, 0.6);
+const LIP_EDGE: (f32, f32) = (-2.2, 0.2);
 /// The upper teeth's shadow on the lower ones: how dark it is, and its blur in millimetres.
 const OVERBITE_SHADOW: (f32, f32) = (1.0, 0.7);
 /// The same for the lips' shadow on both.
-const LIPS_SHADOW: (f32, f32) = (0.3, 0.7);
+const LIPS_SHADOW: (f32, f32) = (0.2, 0.7);
 /// Millimetres around the new teeth that are drawn too, for the lens to blur them into.
 const SURROUND: f32 = 0.5;
 /// Less alpha than this is none, so that the rest of the frame keeps its bits.
@@ -50,6 +50,8 @@ pub struct Smile {
     pub enamel: Plane,
     /// The frame's column between the central incisors.
     pub midline: usize,
+    /// The gains that bring the new teeth to the colour of the old.
+    pub light: Vec3,
 }
 
 impl Scales {
@@ -113,6 +115,7 @@ impl Smile {
         }
         // A pixel that is larger than a cell needs a wider edge, or it would show steps.
         let (sharpness, parted) = ((CELL * face.pose.scale).min(1.0), face.parting());
+
         let surround = teeth.enamel.blurred((SURROUND * face.pose.scale).max(0.7));
         alpha.combine([&surround, &opening], |old, [new, opening]| {
             let alpha = at_most(at_least(old, 2.5 * new), 1.0)
@@ -122,7 +125,14 @@ impl Smile {
         });
         let midline =
             (camera.to_frame() * mouth.placement).transform_point2(arches[0].1.cell(Vec3::ZERO)).x;
-        Some(Self { area, colour, alpha, enamel: teeth.enamel, midline: midline.round() as usize })
+        Some(Self {
+            area,
+            colour,
+            alpha,
+            enamel: teeth.enamel,
+            midline: midline.round() as usize,
+            light: light.overall,
+        })
     }
 }
 
@@ -145,8 +155,7 @@ fn area_of(mouth: &Mouth, camera: &Camera) -> Option<Rect> {
 fn lips_shadow(mouth: &Mouth) -> Plane {
     let mut lips = mouth.opening.clone();
     lips.combine([], |log_odds, []| smoothstep(log_odds, 1.5, -1.5));
+
     let (lips, width) = (lips.blurred(LIPS_SHADOW.1 / CELL), lips.width());
-    Plane::from_fn(width, lips.height(), |x, y| {
-        crate::t("LS", LIPS_SHADOW.0) * lips.row(y.saturating_sub(1))[x]
-    })
+    Plane::from_fn(width, lips.height(), |x, y| LIPS_SHADOW.0 * lips.row(y.saturating_sub(1))[x])
 }

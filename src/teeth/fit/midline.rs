@@ -50,7 +50,7 @@ impl Midline {
         elapsed: f32,
     ) {
         let grooves = grooves(luma, enamel);
-        let front = arch.contacts.iter().filter(|contact| contact.z < crate::t("DEEP", DEEPEST));
+        let front = arch.contacts.iter().filter(|contact| contact.z < DEEPEST);
         // A contact's column, and how that moves with the offset and the widening.
         let moves: Vec<_> = front
             .map(|&contact| {

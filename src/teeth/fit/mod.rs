@@ -21,7 +21,9 @@ const CHIN_TO_INCISORS: f32 = -38.0;
 /// The biting plane rises towards the back.
 const BITING_SLOPE: f32 = 0.2;
 /// Landmarks are placed as if by a distant camera. A real one is near, and the teeth are nearest.
-const NEARNESS: f32 = 1.07;
+const NEARNESS: f32 = 1.08;
+/// New teeth stand outside the old ones, as veneers do, so their arch is this much wider.
+const FULLNESS: f32 = 1.1;
 /// How far the lower incisors stand behind the upper ones.
 const OVERJET: f32 = 2.5;
 /// From the incisors back to the jaw's hinge.
@@ -114,25 +116,11 @@ impl Fit {
                 (&luma, &mouth.enamel[jaw as usize]),
                 elapsed,
             );
-            let centred = bone.after(midline.placement());
+
+            let centred = bone.after(
+                midline.placement() * Affine3A::from_scale(Vec3::new(FULLNESS, 1.0, FULLNESS)),
+            );
             bite.update(arch, centred, mouth, (elapsed, face.change));
-            if std::env::var_os("DBG").is_some() {
-                let (m, b) = (midline.placement(), bite.placement());
-                eprintln!(
-                    "FIT {} {:.2} {:.3} {:.2} {:.3} {:.3} {:.2} {:.2} {:.2} {:.2} {:.2}",
-                    jaw as usize,
-                    m.translation.x,
-                    m.matrix3.x_axis.x,
-                    b.translation.y,
-                    b.matrix3.z_axis.y,
-                    b.matrix3.y_axis.y,
-                    face.pose.scale,
-                    face.pose.upper_lip.z,
-                    face.pose.skull.matrix3.z_axis.x / face.pose.scale,
-                    face.pose.skull.matrix3.z_axis.y / face.pose.scale,
-                    face.change
-                );
-            }
             // The lower arch starts from the midline of the upper.
             in_bone *= midline.placement();
             centred.after(bite.placement())
@@ -143,10 +131,7 @@ impl Fit {
 /// A lip moves about, but on average it lies in front of the incisors.
 fn upper_jaw(lip: Vec3) -> Affine3A {
     let sloped = Mat3::from_cols(Vec3::X, Vec3::Y, Vec3::Z - BITING_SLOPE * Vec3::Y);
-    Affine3A::from_mat3_translation(
-        sloped,
-        Vec3::new(lip.x, 0.0, lip.z + crate::t("LT", LIP_THICKNESS)),
-    )
+    Affine3A::from_mat3_translation(sloped, Vec3::new(lip.x, 0.0, lip.z + LIP_THICKNESS))
 }
 
 /// Turns an arch over, and swings it down with the chin.

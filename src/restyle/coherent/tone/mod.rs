@@ -37,6 +37,15 @@ impl From<Light> for Lighting {
 }
 
 impl Lighting {
+    /// With the gains that take the colour `from` to the colour `to`.
+    pub fn taking(self, from: [f32; 3], to: [f32; 3]) -> Self {
+        let unlit = Self { gains: [1.0; 3], black: 0.0, ..self }.map(from, [1.0; 3]);
+        // The flare cannot be most of what was seen.
+        let black = to.iter().fold(self.black, |black, value| black.min(0.3 * value.max(0.0)));
+        let gain = |c: usize| (to[c] * to[c] - black * black).max(0.0).sqrt() / unlit[c].max(1e-3);
+        Self { gains: [0, 1, 2].map(gain), black, ..self }
+    }
+
     /// `shading` is a further gain for each channel.
     #[inline(always)]
     pub fn map(&self, colour: [f32; 3], shading: [f32; 3]) -> [f32; 3] {
