@@ -1,6 +1,7 @@
 //! Numerical groundwork that every other module may use.
 
 pub mod buffer;
+mod eigen;
 pub mod matrix3;
 pub mod moments;
 pub mod rows;

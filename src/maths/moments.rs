@@ -1,6 +1,9 @@
 //! Means and covariances, and the linear maps that give one set of samples those of another.
 
-use faer::{Col, Mat, Scale, Side};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Col, Mat, MatMut, MatRef, Par, Scale};
+
+use super::eigen::Eigen;
 
 /// The first two moments of some vectors: colours, or a network's features.
 #[derive(Clone)]
@@ -77,12 +80,28 @@ impl Moments {
 /// A symmetric matrix to a power, leaving out directions whose eigenvalue is `floor` or less.
 pub fn matrix_power(matrix: &Mat<f64>, power: f64, floor: f64) -> Mat<f64> {
     let size = matrix.nrows();
-    let Ok(eigen) = matrix.self_adjoint_eigen(Side::Lower) else {
+    let Some(Eigen { values, vectors }) = Eigen::of(matrix) else {
         return Mat::zeros(size, size);
     };
     let scale = |&value: &f64| if value > floor { value.powf(power) } else { 0.0 };
-    let scales: Vec<f64> = eigen.S().column_vector().iter().map(scale).collect();
-    Mat::from_fn(size, size, |i, j| eigen.U()[(i, j)] * scales[j]) * eigen.U().transpose()
+    let scales: Vec<f64> = values.iter().map(scale).collect();
+    let scaled = Mat::from_fn(size, size, |i, j| vectors[(i, j)] * scales[j]);
+    product(scaled.as_ref(), vectors.transpose())
+}
+
+/// A matrix product whose columns are shared between threads, in pieces that depend on its size alone.
+fn product(lhs: MatRef<f64>, rhs: MatRef<f64>) -> Mat<f64> {
+    fn write(out: MatMut<f64>, lhs: MatRef<f64>, rhs: MatRef<f64>) {
+        if rhs.ncols() <= 64 {
+            return matmul(out, Accum::Replace, lhs, rhs, 1.0, Par::Seq);
+        }
+        let half = rhs.ncols() / 2;
+        let (outs, parts) = (out.split_at_col_mut(half), rhs.split_at_col(half));
+        rayon::join(|| write(outs.0, lhs, parts.0), || write(outs.1, lhs, parts.1));
+    }
+    let mut out = Mat::zeros(lhs.nrows(), rhs.ncols());
+    write(out.as_mut(), lhs, rhs);
+    out
 }
 
 impl Affine {
@@ -97,9 +116,7 @@ impl Affine {
             || matrix_power(&from.covariance, -0.5, floor),
             || matrix_power(&to.covariance, 0.5, floor),
         );
-        let (left, right) = whiten.split_at_col(whiten.ncols() / 2);
-        let (left, right) = rayon::join(|| &colour * left, || &colour * right);
-        Self::between_means(faer::concat![[left, right]], from, to)
+        Self::between_means(product(colour.as_ref(), whiten.as_ref()), from, to)
     }
 
     /// Matches each channel's mean and variance alone: AdaIN (Huang and Belongie 2017).

@@ -1,8 +1,8 @@
 //! A model, ready to run on one engine.
 
-use super::engine::Result;
+use super::engine::{Engine, EngineError, Result};
+use super::layer::Layer;
 use super::model::Model;
-use super::{Engine, EngineError, Layer};
 use crate::maths::moments::Moments;
 use crate::picture::{Picture, Plane};
 
@@ -17,6 +17,11 @@ pub struct Autoencoder<E: Engine> {
 impl<E: Engine> Autoencoder<E> {
     pub fn new(engine: E, model: &Model) -> Result<Self> {
         let prepare = |layers: &[Layer]| {
+            let mut layers = layers.to_vec();
+            for index in 1..layers.len() {
+                let (before, after) = layers.split_at_mut(index);
+                before[index - 1].equalise(&mut after[0]);
+            }
             layers.iter().map(|layer| engine.prepare(layer)).collect::<Result<_>>()
         };
         Ok(Self {

@@ -1,6 +1,6 @@
 //! What a network needs from the hardware that runs it.
 
-use super::Layer;
+use super::layer::Layer;
 use crate::maths::moments::{Affine, Moments};
 use crate::picture::{Picture, Plane};
 
@@ -16,7 +16,7 @@ pub trait Engine: Send + Sync + 'static {
     /// A [`Layer`] in the form that the engine runs.
     type Layer: Send + Sync;
     /// Cheap to clone. An engine may put off computing it until its values are asked for.
-    type Map<'a>: Clone;
+    type Map<'a>: Clone + Send;
 
     fn prepare(&self, layer: &Layer) -> Result<Self::Layer>;
 

@@ -12,10 +12,10 @@ pub enum Resample {
     PoolAfter,
     /// Each input pixel is repeated over a 2x2 block.
     UpsampleBefore,
-    /// Each 2x2 block of a picture becomes one pixel of 12 channels (pixel unshuffle).
-    FoldBefore,
-    /// Each output pixel's 12 channels become a 2x2 block of a picture (pixel shuffle).
-    UnfoldAfter,
+    /// Pixel unshuffle: each 2x2 block of a picture becomes one pixel of 12 channels.
+    UnshuffleBefore,
+    /// Pixel shuffle: each output pixel's 12 channels become a 2x2 block of a picture.
+    ShuffleAfter,
 }
 
 /// A 3x3 convolution with reflection padding.
@@ -48,6 +48,27 @@ impl Layer {
             .collect();
         let weights = Self::weights_from_taps(mixed.as_ref());
         Self { weights, bias, ..*self }
+    }
+
+    /// Cross-layer equalisation (Nagel et al. 2019): rescales each channel between this layer and
+    /// the `next`, so that the weights into it and out of it are of like size. A channel with large
+    /// values and small weights would otherwise set the quantisation step for all the others.
+    /// The scales are powers of two and pass through ReLU and pooling, so floats change by no bit.
+    pub fn equalise(&mut self, next: &mut Self) {
+        let squares =
+            |weights: &[f32]| weights.iter().map(|&weight| f64::from(weight).powi(2)).sum::<f64>();
+        let channels = self.weights.chunks_mut(9 * self.inputs).zip(&mut self.bias);
+        for (channel, (into, bias)) in channels.enumerate() {
+            let out_of: f64 =
+                (0..next.outputs).map(|output| squares(next.kernel(output, channel))).sum();
+            let ratio = (out_of + f64::MIN_POSITIVE)
+                / (squares(into) + squares(&[*bias]) + f64::MIN_POSITIVE);
+            let scale = (ratio.log2() / 4.0).round().clamp(-16.0, 16.0).exp2() as f32;
+            into.iter_mut().chain([bias]).for_each(|weight| *weight *= scale);
+            for kernel in next.weights.chunks_mut(9).skip(channel).step_by(self.outputs) {
+                kernel.iter_mut().for_each(|weight| *weight /= scale);
+            }
+        }
     }
 
     fn weights_from_taps(taps: MatRef<f64>) -> Vec<f32> {

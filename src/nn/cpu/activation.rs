@@ -1,6 +1,6 @@
 //! What follows every convolution.
 
-use super::matmul::Finish;
+use super::matmul::Epilogue;
 use crate::maths::buffer::LINE;
 use crate::nn::Layer;
 
@@ -21,7 +21,7 @@ impl Activation {
         Self::new(layer.bias.clone(), layer.relu)
     }
 
-    pub fn finish(&self) -> Finish<'_> {
-        Finish::Bias { bias: &self.bias, floor: self.floor }
+    pub fn epilogue(&self) -> Epilogue<'_> {
+        Epilogue::Bias { bias: &self.bias, floor: self.floor }
     }
 }

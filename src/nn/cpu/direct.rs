@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::activation::Activation;
-use super::matmul::{Left, Packed};
+use super::matmul::{Lhs, Packed};
 use crate::maths::reflect;
 use crate::maths::simd::Level;
 use crate::nn::{Layer, Resample};
 use crate::picture::Picture;
 
-/// A layer that folds 2x2 blocks first is run as a 6x6 convolution in steps of two.
+/// A layer that starts with a pixel unshuffle is run as a 6x6 convolution with a stride of two.
 pub struct Direct {
     weights: Packed,
     activation: Activation,
@@ -19,7 +19,7 @@ pub struct Direct {
 
 impl Direct {
     pub fn new(level: Level, layer: &Layer) -> Self {
-        let step = if layer.resample == Resample::FoldBefore { 2 } else { 1 };
+        let step = if layer.resample == Resample::UnshuffleBefore { 2 } else { 1 };
         let side = 3 * step;
         let weights = Packed::from_fn(level, 3 * side * side, layer.outputs, |row, output| {
             let (x, channel, y) = (row / (3 * side), row / side % 3, row % side);
@@ -29,7 +29,7 @@ impl Direct {
         Self { weights, activation: Activation::of(layer), step }
     }
 
-    pub fn spare_len(&self, pixels: usize) -> usize {
+    pub fn scratch_len(&self, pixels: usize) -> usize {
         9 * self.step * self.step * (pixels + 2)
     }
 
@@ -39,11 +39,11 @@ impl Direct {
         y: usize,
         columns: Range<usize>,
         out: &mut [f32],
-        spare: &mut [f32],
+        scratch: &mut [f32],
     ) {
         let (step, side) = (self.step, 3 * self.step);
-        // For a place that is counted from the start of the padding. Whole blocks are mirrored,
-        // and an odd last row or column is repeated to fill its blocks.
+        // From a padded coordinate to the picture's. Whole 2x2 blocks are mirrored, and an odd last
+        // row or column is repeated to fill its blocks.
         let halvings = step / 2;
         let place = |at: usize, len: usize| {
             let block = reflect((at >> halvings) as isize - 1, (len + halvings) >> halvings);
@@ -52,7 +52,7 @@ impl Direct {
         let (width, padded) = (picture.width(), step * columns.start..step * (columns.end + 2));
         let inside = padded.start.max(step)..padded.end.min(width + step);
 
-        let lines = &mut spare[..self.spare_len(columns.len())];
+        let lines = &mut scratch[..self.scratch_len(columns.len())];
         let rows = picture.planes.iter().flat_map(|plane| {
             (0..side).map(move |row| plane.row(place(step * y + row, plane.height())))
         });
@@ -63,7 +63,7 @@ impl Direct {
                 line[at - padded.start] = row[place(at, width)];
             }
         }
-        let left = Left {
+        let lhs = Lhs {
             values: lines,
             rows: columns.len(),
             row_stride: step,
@@ -71,6 +71,6 @@ impl Direct {
             depth_stride: padded.len(),
             taps: side,
         };
-        self.weights.multiply(0, left, self.activation.finish(), out);
+        self.weights.multiply(0, lhs, self.activation.epilogue(), out);
     }
 }

@@ -2,14 +2,19 @@
 //! the number of threads.
 
 mod activation;
+mod arithmetic;
+mod blocks;
+mod compressed;
 mod direct;
 mod map;
 mod matmul;
 mod moments;
 mod narrow;
 mod pointwise;
+mod prefetch;
+mod quantise;
 mod ring;
-mod shorts;
+mod rows;
 #[cfg(test)]
 mod tests;
 mod winograd;
@@ -18,12 +23,14 @@ use std::sync::{Arc, Weak};
 
 use rayon::prelude::*;
 
+use self::compressed::CompressedMap;
 use self::direct::Direct;
-use self::map::{Map, Source, Window};
+use self::map::{Map, Source};
 use self::narrow::Narrow;
 use self::pointwise::Pointwise;
+use self::quantise::Precision;
 use self::ring::Ring;
-use self::shorts::Shorts;
+use self::rows::{BAND, LineBuffer, Rows, Shape};
 use self::winograd::Winograd;
 use super::engine::Result;
 use super::{Engine, Layer, Resample};
@@ -31,14 +38,21 @@ use crate::maths::moments::{Affine, Moments};
 use crate::maths::simd::{self, Level};
 use crate::picture::{Picture, Plane};
 
-/// Rows that one job covers.
-const BAND: usize = 24;
-/// Bytes of whole feature maps to hold: two of a 4K frame at depth 2, in 16 bits.
-/// Others are computed twice.
+/// The budget for whole feature maps: enough for two of a 4K frame at depth 2, in 16 bits.
+/// A map that does not fit is computed again each time that it is read.
 const KEEP_BYTES: usize = 1200 << 20;
+/// Whether products are taken in 16 bits. NEON multiplies them no faster than floats.
+const HAS_FAST_INT16: bool = !cfg!(target_arch = "aarch64");
+/// The fewest channels for which quantising pays, in a layer and in a covariance.
+const INT16_LAYER: usize = 48;
+const INT16_COVARIANCE: usize = 128;
+/// The more channels share a 32-bit sum, the fewer bits each has. Layers with this many inputs and
+/// outputs stay in floats, since VGG's chain of them would lose 10 dB.
+const TOO_WIDE: usize = 256;
 
 pub struct Cpu {
     level: Level,
+    uses_int16: bool,
     keep_bytes: usize,
     /// The maps that are held, and their bytes.
     kept: parking_lot::Mutex<Vec<(Weak<dyn Send + Sync>, usize)>>,
@@ -63,16 +77,28 @@ impl Default for Cpu {
 
 impl Cpu {
     pub fn new(level: Level) -> Self {
-        Self { level, keep_bytes: KEEP_BYTES, kept: parking_lot::Mutex::default() }
+        Self {
+            level,
+            uses_int16: HAS_FAST_INT16,
+            keep_bytes: KEEP_BYTES,
+            kept: parking_lot::Mutex::default(),
+        }
+    }
+
+    fn precision(&self, suits_int16: bool) -> Precision {
+        if self.uses_int16 && suits_int16 { Precision::Int16 } else { Precision::Float }
     }
 
     fn kernel(&self, layer: &Layer) -> Kernel {
-        if layer.inputs == 3 || layer.resample == Resample::FoldBefore {
+        if layer.inputs == 3 || layer.resample == Resample::UnshuffleBefore {
             Kernel::Direct(Direct::new(self.level, layer).into())
         } else if layer.outputs == 3 {
             Kernel::Narrow(Narrow::new(self.level, layer).into())
         } else {
-            Kernel::Winograd(Winograd::new(self.level, layer).into())
+            let precision = self.precision(
+                layer.inputs >= INT16_LAYER && layer.inputs.min(layer.outputs) < TOO_WIDE,
+            );
+            Kernel::Winograd(Winograd::new(self.level, precision, layer).into())
         }
     }
 }
@@ -86,20 +112,18 @@ impl Engine for Cpu {
     }
 
     fn upload<'a>(&self, picture: &'a Picture) -> Result<Map<'a>> {
-        Ok(Map {
-            width: picture.width(),
-            height: picture.height(),
-            channels: 3,
-            source: Source::Picture(picture),
-        })
+        let shape = Shape { width: picture.width(), height: picture.height(), channels: 3 };
+        Ok(Map { shape, source: Source::Picture(picture) })
     }
 
     fn convolve<'a>(&self, map: Self::Map<'a>, prepared: &CpuLayer) -> Result<Map<'a>> {
         let CpuLayer { layer, kernel } = prepared;
-        let (mut width, mut height) = (map.width, map.height);
+        let Shape { mut width, mut height, .. } = map.shape;
         let source = match (kernel, &map.source) {
             // Over enough pixels, it is cheaper to transform the weights than the features.
-            (_, Source::Pointwise(input, first)) if width * height > 200 * layer.outputs => {
+            (_, Source::Pointwise(input, first))
+                if width * height > first.pixels_to_fold(layer.outputs) =>
+            {
                 return self.convolve(
                     (**input).clone(),
                     &self.prepare(&layer.preceded_by(&first.affine))?,
@@ -116,25 +140,29 @@ impl Engine for Cpu {
                 Source::Winograd(map.into(), kernel.clone(), Ring::default())
             }
         };
-        Ok(Map { width, height, channels: layer.outputs, source })
+        Ok(Map { shape: Shape { width, height, channels: layer.outputs }, source })
     }
 
     fn transform<'a>(&self, map: Self::Map<'a>, affine: Affine) -> Result<Map<'a>> {
-        let Map { width, height, channels, .. } = map;
-        let source = Source::Pointwise(map.into(), Pointwise::new(self.level, affine).into());
-        Ok(Map { width, height, channels, source })
+        let layer =
+            Pointwise::new(self.level, self.precision(map.shape.channels >= INT16_LAYER), affine);
+        Ok(Map { shape: map.shape, source: Source::Pointwise(map.into(), layer.into()) })
     }
 
     fn mix<'a>(&self, from: Self::Map<'a>, to: Self::Map<'a>, t: f32) -> Result<Map<'a>> {
-        let Map { width, height, channels, .. } = from;
-        Ok(Map { width, height, channels, source: Source::Mix([from, to].into(), t) })
+        Ok(Map { shape: from.shape, source: Source::Mix([from, to].into(), t) })
     }
 
     fn keep<'a>(&self, mut map: Self::Map<'a>) -> Map<'a> {
-        let bytes_at = |floats: usize| map.width * map.height * floats * size_of::<f32>();
-        // Feedback needs two maps.
-        let is_large = 2 * bytes_at(map.pitch()) > self.keep_bytes;
-        let bytes = bytes_at(if is_large { Shorts::stride(map.pitch()) } else { map.pitch() });
+        let bytes_at =
+            |floats: usize| map.shape.width * map.shape.height * floats * size_of::<f32>();
+        // Feedback keeps two maps, so each may take half of the budget.
+        let is_large = 2 * bytes_at(map.shape.pitch()) > self.keep_bytes;
+        let bytes = bytes_at(if is_large {
+            CompressedMap::stride(map.shape.pitch())
+        } else {
+            map.shape.pitch()
+        });
         let mut kept = self.kept.lock();
         kept.retain(|(values, _)| values.strong_count() > 0);
         let fits = bytes + kept.iter().map(|(_, bytes)| bytes).sum::<usize>() <= self.keep_bytes;
@@ -143,12 +171,12 @@ impl Engine for Cpu {
             return map;
         }
         if is_large {
-            let shorts = Arc::new(Shorts::of(map.clone()));
-            kept.push((Arc::<Shorts>::downgrade(&shorts), bytes));
-            return Map { source: Source::Shortened(shorts), ..map };
+            let compressed = Arc::new(CompressedMap::of(&mut map.clone()));
+            kept.push((Arc::<CompressedMap>::downgrade(&compressed), bytes));
+            return Map { source: Source::Compressed(compressed), ..map };
         }
-        map.open(map.height);
-        map.advance(map.height);
+        map.open(map.shape.height);
+        map.advance(map.shape.height);
         if let Source::Winograd(_, _, ring) = &mut map.source {
             let ring = Arc::new(std::mem::take(ring));
             kept.push((Arc::<Ring>::downgrade(&ring), bytes));
@@ -157,31 +185,32 @@ impl Engine for Cpu {
         map
     }
 
-    fn moments(&self, map: Map, weights: Option<&Plane>) -> Result<Moments> {
-        Ok(moments::measure(self.level, map, weights))
+    fn moments(&self, mut map: Map, weights: Option<&Plane>) -> Result<Moments> {
+        let precision = self.precision(map.shape.channels >= INT16_COVARIANCE);
+        Ok(moments::measure(self.level, precision, &mut map, weights))
     }
 
     fn download(&self, map: Map, width: usize, height: usize) -> Result<Picture> {
         let mut picture = Picture::scratch(width, height);
         match map.source {
-            Source::Narrow(input, layer) => layer.run(*input, &mut picture),
-            _ => unfold(map, &mut picture),
+            Source::Narrow(mut input, layer) => layer.run(&mut *input, &mut picture),
+            _ => pixel_shuffle(map, &mut picture),
         }
         Ok(picture)
     }
 }
 
 /// Spreads each pixel's 12 channels over a 2x2 block of `picture`.
-fn unfold(mut map: Map, picture: &mut Picture) {
+fn pixel_shuffle(mut map: Map, picture: &mut Picture) {
     const ROWS: usize = 8 * BAND;
-    let (width, pitch) = (picture.width(), map.pitch());
+    let (width, pitch) = (picture.width(), map.shape.pitch());
     map.open(ROWS / 2);
     let mut rows: Vec<_> = picture.rows_mut().enumerate().collect();
     for band in rows.chunks_mut(ROWS) {
         map.advance((band[0].0 + ROWS) / 2);
         band.par_iter_mut().with_min_len(BAND / 3).with_max_len(BAND / 3).for_each(|(y, outs)| {
-            let mut window = Window::<1>::new(&map, map.width);
-            let [row] = window.rows([*y / 2], 0..map.width);
+            let mut lines = LineBuffer::<1>::new(&map, map.shape.width);
+            let [row] = lines.rows([*y / 2], 0..map.shape.width);
             for (channel, out) in outs.iter_mut().enumerate() {
                 let first = 4 * channel + 2 * (*y % 2);
                 let (whole, odd) = out.as_chunks_mut::<2>();

@@ -1,10 +1,9 @@
-//! A decoder's last convolution. Three outputs cannot fill a vector, so the inputs do.
-
-use rayon::prelude::*;
+//! A decoder's last convolution. Three outputs cannot fill a vector, so it is vectorised over the
+//! input channels.
 
 use super::activation::Activation;
-use super::map::{Map, Window};
-use super::{BAND, ring};
+use super::blocks;
+use super::rows::{BAND, LineBuffer, Rows};
 use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::reflect;
 use crate::maths::simd::*;
@@ -37,37 +36,44 @@ impl Narrow {
         Self { level, weights, activation: Activation::of(layer), pitch }
     }
 
-    pub fn run(&self, mut input: Map, out: &mut Picture) {
+    pub fn run(&self, input: &mut dyn Rows, out: &mut Picture) {
         let height = out.height();
-        let rows_at_once = ring::band_rows(input.width.div_ceil(STRIP));
+        let rows_at_once = blocks::band_rows(input.shape().width.div_ceil(STRIP));
         input.open(rows_at_once + 2);
         let mut rows = out.rows_mut().flatten();
         // The first band is a row short, so that each needs just one more of the input's bands.
         let mut band = 0..rows_at_once - 1;
         while band.start < height {
             input.advance(band.end + 1);
-            let blocks =
-                ring::blocks(rows.by_ref().take(3 * band.len()).collect(), 3 * BAND, STRIP);
-            blocks.for_each(|(row, strip, block)| {
-                let (x, y) = (strip * STRIP, band.start + row / 3);
-                dispatch!(self.level, simd => self.strip(simd, &input, x, y, block));
+            let rows = rows.by_ref().take(3 * band.len()).collect();
+            blocks::for_each(rows, 3 * BAND, STRIP, &|block, _| {
+                let (x, y) = (block.strip * STRIP, band.start + block.row / 3);
+                dispatch!(self.level, simd => self.strip(simd, input, x, y, block.rows));
             });
             band = band.end..band.end + rows_at_once;
         }
     }
 
     #[inline(always)]
-    fn strip<S: Simd>(&self, simd: S, input: &Map, x: usize, y: usize, mut block: Vec<&mut [f32]>) {
+    fn strip<S: Simd>(
+        &self,
+        simd: S,
+        input: &dyn Rows,
+        x: usize,
+        y: usize,
+        mut block: Vec<&mut [f32]>,
+    ) {
+        let shape = input.shape();
         let (count, last) = (block[0].len(), y + block.len() / 3);
-        let mut window = Window::<4>::new(input, STRIP + 2);
-        let columns = x.saturating_sub(1)..input.width.min(x + count + 1);
+        let mut lines = LineBuffer::<4>::new(input, STRIP + 2);
+        let columns = x.saturating_sub(1)..shape.width.min(x + count + 1);
         let place =
-            |at: usize| reflect((x + at.min(count + 1)) as isize - 1, input.width) - columns.start;
+            |at: usize| reflect((x + at.min(count + 1)) as isize - 1, shape.width) - columns.start;
         let offsets: [usize; STRIP + 2] = std::array::from_fn(|at| place(at) * self.pitch);
         for (row, out) in block.chunks_mut(3).enumerate() {
             let rows = [-1, 0, 1, 2]
-                .map(|step| reflect(((y + row) as isize + step).min(last as isize), input.height));
-            let rows = window.rows(rows, columns.clone());
+                .map(|step| reflect(((y + row) as isize + step).min(last as isize), shape.height));
+            let rows = lines.rows(rows, columns.clone());
             if has_32_registers::<S>() {
                 self.row::<S, 8>(simd, rows, &offsets, out);
             } else {
@@ -95,7 +101,7 @@ impl Narrow {
                     let weights = &weights[channel / LINE * 9 * LINE + channel % LINE..]
                         [..8 * LINE + lanes::<S>()];
                     for tap in 0..3 {
-                        // Nine taps for each vector of channels are enough to fetch these pixels of the next row.
+                        // One line at each step is enough to prefetch these pixels of the next row.
                         prefetch(ahead);
                         ahead = ahead.wrapping_add(LINE);
                         let at = 3 * tap * LINE;

@@ -3,6 +3,7 @@
 use faer::{Col, Mat};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
+use super::prefetch::Upcoming;
 use super::*;
 use crate::maths::reflect;
 
@@ -26,7 +27,7 @@ fn naive_convolve(input: &Naive, layer: &Layer) -> Naive {
     let (width, height) = (input[0].len(), input.len());
     let input = match layer.resample {
         Resample::UpsampleBefore => grid(2 * width, 2 * height, |x, y| input[y / 2][x / 2].clone()),
-        Resample::FoldBefore => grid(width.div_ceil(2), height.div_ceil(2), |x, y| {
+        Resample::UnshuffleBefore => grid(width.div_ceil(2), height.div_ceil(2), |x, y| {
             (0..12).map(|c| block(input, x, y)[c % 4][c / 4]).collect()
         }),
         _ => input.clone(),
@@ -50,7 +51,7 @@ fn naive_convolve(input: &Naive, layer: &Layer) -> Naive {
                 |c| block(&out, x, y).map(|pixel| pixel[c]).into_iter().fold(f64::MIN, f64::max);
             (0..layer.outputs).map(highest).collect()
         }),
-        Resample::UnfoldAfter => grid(2 * width, 2 * height, |x, y| {
+        Resample::ShuffleAfter => grid(2 * width, 2 * height, |x, y| {
             (0..3).map(|c| out[y / 2][x / 2][4 * c + 2 * (y % 2) + x % 2]).collect()
         }),
         _ => out,
@@ -88,20 +89,32 @@ fn run<'a>(cpu: &Cpu, map: Map<'a>, layers: &[Layer]) -> Map<'a> {
 
 fn values(mut map: Map) -> Naive {
     map.open(1);
-    let height = map.height;
+    let height = map.shape.height;
     let row = |y| {
         map.advance(y + 1);
-        let mut window = Window::<1>::new(&map, map.width);
-        let pixels = window.rows([y], 0..map.width)[0].chunks(map.pitch());
-        pixels.map(|pixel| pixel[..map.channels].iter().map(|&v| f64::from(v)).collect()).collect()
+        let mut lines = LineBuffer::<1>::new(&map, map.shape.width);
+        let pixels = lines.rows([y], 0..map.shape.width)[0].chunks(map.shape.pitch());
+        pixels
+            .map(|pixel| pixel[..map.shape.channels].iter().map(|&v| f64::from(v)).collect())
+            .collect()
     };
     (0..height).map(row).collect()
 }
 
-fn assert_close(got: &Naive, wanted: &Naive) {
+/// The largest errors allowed, for values of about 1. The root mean square must be ten times less.
+const FLOAT_ERROR: f64 = 2e-4;
+/// Noise is the worst case: the corners of Winograd's tiles magnify its rounding 46 times.
+const INT16_ERROR: f64 = 2.5e-2;
+
+fn assert_close(got: &Naive, wanted: &Naive, error: f64) {
+    let pixels = got.iter().zip(wanted).flat_map(|(got, wanted)| got.iter().zip(wanted));
+    let squares: Vec<_> =
+        pixels.flat_map(|(a, b)| a.iter().zip(b)).map(|(a, b)| (a - b).powi(2)).collect();
+    let rms = (squares.iter().sum::<f64>() / squares.len() as f64).sqrt();
+    assert!(rms < error / 10.0, "{rms} over {} rows", got.len());
     for (y, row) in got.iter().enumerate() {
         for (x, pixel) in row.iter().enumerate() {
-            let close = pixel.iter().zip(&wanted[y][x]).all(|(a, b)| (a - b).abs() < 2e-4);
+            let close = pixel.iter().zip(&wanted[y][x]).all(|(a, b)| (a - b).abs() < error);
             assert!(
                 close,
                 "{x},{y} of {}x{}: {pixel:?} for {:?}",
@@ -113,25 +126,34 @@ fn assert_close(got: &Naive, wanted: &Naive) {
     }
 }
 
+/// Uses 16 bits on aarch64 too.
+fn cpu(level: Level) -> Cpu {
+    Cpu { uses_int16: true, ..Cpu::new(level) }
+}
+
 fn for_each_case(check: impl Fn(&Cpu, &Picture)) {
     for (_, level) in simd::levels() {
         for (width, height) in SIZES {
-            check(&Cpu::new(level), &noise(width, height));
+            check(&cpu(level), &noise(width, height));
         }
     }
 }
 
 fn assert_matches_naive(layers: &[Layer]) {
+    assert_within(FLOAT_ERROR, layers);
+}
+
+fn assert_within(error: f64, layers: &[Layer]) {
     for_each_case(|cpu, picture| {
         let wanted =
             layers.iter().fold(naive_picture(picture), |map, layer| naive_convolve(&map, layer));
         let map = run(cpu, cpu.upload(picture).unwrap(), layers);
         if wanted[0][0].len() == 3 {
             let got = cpu.download(map, picture.width(), picture.height()).unwrap();
-            assert_close(&naive_picture(&got), &wanted);
+            assert_close(&naive_picture(&got), &wanted, error);
         } else {
-            assert_eq!((map.width, map.height), (wanted[0].len(), wanted.len()));
-            assert_close(&values(map), &wanted);
+            assert_eq!((map.shape.width, map.shape.height), (wanted[0].len(), wanted.len()));
+            assert_close(&values(map), &wanted, error);
         }
     });
 }
@@ -139,13 +161,105 @@ fn assert_matches_naive(layers: &[Layer]) {
 #[test]
 fn direct_convolution_matches_naive_at_odd_sizes() {
     assert_matches_naive(&[layer(3, 112, Resample::None)]);
-    assert_matches_naive(&[layer(12, 20, Resample::FoldBefore)]);
+    assert_matches_naive(&[layer(12, 20, Resample::UnshuffleBefore)]);
 }
 
 #[test]
 fn winograd_matches_naive_at_odd_sizes() {
     for resample in [Resample::None, Resample::PoolAfter, Resample::UpsampleBefore] {
         assert_matches_naive(&[layer(3, 20, Resample::None), layer(20, 80, resample)]);
+    }
+}
+
+#[test]
+fn winograd_in_16_bits_matches_naive_at_odd_sizes() {
+    for (inputs, outputs, resample) in [
+        (49, 20, Resample::UpsampleBefore),
+        (64, 80, Resample::PoolAfter),
+        (72, 16, Resample::None),
+        (128, 16, Resample::None),
+    ] {
+        assert_within(
+            INT16_ERROR,
+            &[layer(3, inputs, Resample::None), layer(inputs, outputs, resample)],
+        );
+    }
+}
+
+#[test]
+fn equalising_lets_16_bits_run_channels_of_very_unequal_scale() {
+    let (mut first, mut second) =
+        (layer(3, 64, Resample::None), layer(64, 16, Resample::PoolAfter));
+    for (channel, scale) in [(5, 3e3), (9, 1e-3), (11, 0.0)] {
+        first.weights[27 * channel..][..27].iter_mut().for_each(|weight| *weight *= scale);
+        first.bias[channel] *= scale;
+        for kernel in second.weights.chunks_mut(9).skip(channel).step_by(64) {
+            kernel.iter_mut().for_each(|weight| *weight /= scale.max(1e-3));
+        }
+    }
+    let (picture, cpu) = (noise(17, 13), cpu(simd::level()));
+    let naive =
+        |first, second| naive_convolve(&naive_convolve(&naive_picture(&picture), first), second);
+    let wanted = naive(&first, &second);
+    let (mut first, mut second) = (first.clone(), second.clone());
+    first.equalise(&mut second);
+    assert!(naive(&first, &second) == wanted);
+    let got = run(&cpu, cpu.upload(&picture).unwrap(), &[first.clone(), second.clone()]);
+    assert_close(&values(got), &wanted, INT16_ERROR);
+}
+
+/// The sums are largest when a pixel lies along a row of the matrix, and the factors are largest
+/// when one channel holds everything.
+#[test]
+fn a_transform_in_16_bits_matches_naive_and_cannot_overflow() {
+    for channels in [49, 64, 128, 512] {
+        let mut rng = StdRng::seed_from_u64(3);
+        let mut vector = |index: usize, gain: f32| -> Vec<f32> {
+            let value = |channel| match index % 5 {
+                0 => 1.0,
+                1 => -1.0,
+                2 => f32::from(channel == 7),
+                3 => 0.0,
+                _ => rng.random_range(-1.0..1.0),
+            };
+            (0..channels).map(value).map(|value| gain * value).collect()
+        };
+        let rows: Vec<_> = (0..channels).map(|index| vector(index, 0.5)).collect();
+        let pixels: Vec<_> =
+            (0..23).map(|index| vector(index, 10_f32.powi(index as i32 - 11))).collect();
+        let pitch = channels.next_multiple_of(16);
+        let padded =
+            pixels.iter().flat_map(|pixel| (0..pitch).map(|at| *pixel.get(at).unwrap_or(&0.0)));
+        let padded: Vec<_> = padded.collect();
+        let dot = |a: &[f32], b: &[f32]| {
+            a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>()
+        };
+
+        for (name, level) in simd::levels() {
+            let matrix = Mat::from_fn(channels, channels, |i, j| rows[i][j].into());
+            let layer = Pointwise::new(
+                level,
+                Precision::Int16,
+                Affine { matrix, offset: Col::zeros(channels) },
+            );
+            let mut out = vec![f32::NAN; padded.len()];
+            layer.run(
+                &padded,
+                &mut out,
+                &mut vec![f32::NAN; layer.scratch_len(pixels.len())],
+                Upcoming::default(),
+            );
+            for (pixel, out) in pixels.iter().zip(out.chunks(pitch)) {
+                for (row, &got) in rows.iter().zip(out) {
+                    let (wanted, most) =
+                        (dot(pixel, row), (dot(pixel, pixel) * dot(row, row)).sqrt());
+                    assert!(
+                        (f64::from(got) - wanted).abs() <= 6e-4 * most,
+                        "{name}, {channels}: {got} for {wanted}"
+                    );
+                }
+            }
+        }
     }
 }
 
@@ -164,8 +278,8 @@ fn autoencoder() -> [Layer; 6] {
 fn whole_networks_match_naive_across_bands() {
     assert_matches_naive(&autoencoder());
     assert_matches_naive(&[
-        layer(12, 16, Resample::FoldBefore),
-        layer(16, 12, Resample::UnfoldAfter),
+        layer(12, 16, Resample::UnshuffleBefore),
+        layer(16, 12, Resample::ShuffleAfter),
     ]);
 }
 
@@ -193,44 +307,72 @@ fn a_transform_matches_naive_whether_folded_into_the_next_layer_or_mixed() {
                 picture.width(),
                 picture.height(),
             );
-            assert_close(&naive_picture(&got.unwrap()), &naive_convolve(&mixed, &last));
+            assert_close(
+                &naive_picture(&got.unwrap()),
+                &naive_convolve(&mixed, &last),
+                FLOAT_ERROR,
+            );
         });
     }
 }
 
+fn assert_moments_match_naive(cpu: &Cpu, picture: &Picture, channels: usize, error: f64) {
+    let map = run(cpu, cpu.upload(picture).unwrap(), &[layer(3, channels, Resample::None)]);
+    let weights =
+        Plane::from_fn(map.shape.width, map.shape.height, |x, y| [1.0, 0.3, 0.0][(x + y) % 3]);
+    let pixels = values(map.clone()).concat();
+    let sum = |f: &dyn Fn(&[f64]) -> f64| {
+        pixels.iter().zip(weights.iter()).map(|(p, &w)| f(p) * f64::from(w)).sum()
+    };
+    let wanted =
+        Moments::from_sums(sum(&|_| 1.0), Col::from_fn(channels, |i| sum(&|p| p[i])), |i, j| {
+            sum(&|p| p[i] * p[j])
+        });
+    let got = cpu.moments(map, Some(&weights)).unwrap();
+    assert!((got.mean - wanted.mean).norm_max() < error);
+    assert!((got.covariance - wanted.covariance).norm_max() < error);
+}
+
 #[test]
 fn weighted_moments_match_naive() {
-    for_each_case(|cpu, picture| {
-        let map = run(cpu, cpu.upload(picture).unwrap(), &[layer(3, 88, Resample::None)]);
-        let weights = Plane::from_fn(map.width, map.height, |x, y| [1.0, 0.3, 0.0][(x + y) % 3]);
-        let pixels = values(map.clone()).concat();
-        let sum = |f: &dyn Fn(&[f64]) -> f64| {
-            pixels.iter().zip(weights.iter()).map(|(p, &w)| f(p) * f64::from(w)).sum()
-        };
-        let wanted =
-            Moments::from_sums(sum(&|_| 1.0), Col::from_fn(88, |i| sum(&|p| p[i])), |i, j| {
-                sum(&|p| p[i] * p[j])
-            });
-        let got = cpu.moments(map, Some(&weights)).unwrap();
-        assert!((got.mean - wanted.mean).norm_max() < 1e-5);
-        assert!((got.covariance - wanted.covariance).norm_max() < 1e-5);
-    });
+    for_each_case(|cpu, picture| assert_moments_match_naive(cpu, picture, 88, 1e-5));
+    // So many that the sums are flushed to double precision.
+    assert_moments_match_naive(&Cpu::default(), &noise(201, 300), 16, 1e-5);
+}
+
+#[test]
+fn weighted_moments_in_16_bits_match_naive() {
+    for (_, level) in simd::levels() {
+        for (width, height) in [(1, 1), (2, 3), (71, 5)] {
+            assert_moments_match_naive(&cpu(level), &noise(width, height), 136, 5e-5);
+        }
+    }
 }
 
 #[test]
 fn neither_threads_nor_keeping_change_a_bit() {
-    let (picture, layers) = (noise(150, 211), autoencoder());
-    let result = |threads, keep| {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            let cpu = Cpu::default();
-            let features = run(&cpu, cpu.upload(&picture).unwrap(), &layers[..3]);
-            let features = if keep { cpu.keep(features) } else { features };
-            let moments = cpu.moments(features.clone(), None).unwrap();
-            let decoded = cpu.download(run(&cpu, features, &layers[3..]), 150, 211).unwrap();
-            (moments.covariance, naive_picture(&decoded))
-        })
-    };
-    assert!(result(1, false) == result(5, true));
+    let in_16_bits = [
+        layer(3, 48, Resample::None),
+        layer(48, 64, Resample::PoolAfter),
+        layer(64, INT16_COVARIANCE, Resample::None),
+        layer(INT16_COVARIANCE, 48, Resample::None),
+        layer(48, 48, Resample::UpsampleBefore),
+        layer(48, 3, Resample::None),
+    ];
+    let picture = noise(150, 211);
+    for layers in [autoencoder(), in_16_bits] {
+        let result = |threads, keep| {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                let cpu = cpu(simd::level());
+                let features = run(&cpu, cpu.upload(&picture).unwrap(), &layers[..3]);
+                let features = if keep { cpu.keep(features) } else { features };
+                let moments = cpu.moments(features.clone(), None).unwrap();
+                let decoded = cpu.download(run(&cpu, features, &layers[3..]), 150, 211).unwrap();
+                (moments.covariance, naive_picture(&decoded))
+            })
+        };
+        assert!(result(1, false) == result(5, true));
+    }
 }
 
 #[test]
@@ -240,7 +382,7 @@ fn a_map_too_large_for_floats_is_kept_to_fifteen_bits() {
     let cpu = Cpu { keep_bytes: floats * 9 / 8, ..Cpu::default() };
     let exact = run(&cpu, cpu.upload(&picture).unwrap(), &layers[..3]);
     let [first, second, third] = [(); 3].map(|()| cpu.keep(exact.clone()));
-    assert!(matches!(second.source, Source::Shortened(_)));
+    assert!(matches!(second.source, Source::Compressed(_)));
     assert!(matches!(third.source, Source::Winograd(..)));
     for (got, wanted) in values(first).concat().iter().zip(values(exact).concat()) {
         let step = wanted.iter().fold(0.0, |most, value| value.abs().max(most)) / 32_767.0;

@@ -1,65 +1,27 @@
 //! Model files: safetensors, with the layout in docs/models.md.
 
+mod error;
 mod plan;
 mod tensors;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use faer::{Col, Mat};
 
+pub use self::error::{Fault, ModelError};
+use self::error::{MAX_BYTES, MAX_CHANNELS};
 pub use self::plan::{Family, Plan, Step};
 pub use self::tensors::Tensors;
 use super::{Layer, Resample};
 use crate::maths::moments::Affine;
-
-/// Twice a depth-4 VGG19 in single precision.
-const MAX_BYTES: u64 = 64 << 20;
-const MAX_CHANNELS: usize = 512;
 
 #[derive(Clone)]
 pub struct Model {
     pub family: Family,
     pub encoder: Vec<Layer>,
     pub decoder: Vec<Layer>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot load model \"{path}\": {fault}")]
-pub struct ModelError {
-    pub path: PathBuf,
-    pub fault: Fault,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Fault {
-    #[error("{0}")]
-    Io(#[from] std::io::Error),
-    #[error("it is not a regular file")]
-    NotAFile,
-    #[error("the file is empty")]
-    Empty,
-    #[error("it has {0} bytes, over the limit of {limit} MiB", limit = MAX_BYTES >> 20)]
-    TooLarge(u64),
-    #[error("it is truncated or not a safetensors file ({0})")]
-    Format(#[from] safetensors::SafeTensorError),
-    #[error("{0} is missing")]
-    Missing(String),
-    #[error("{0} does not belong in this model")]
-    Unexpected(String),
-    #[error("{name} is {found}, expected F32 or F16")]
-    Type { name: String, found: safetensors::Dtype },
-    #[error("{name} is {found}, expected {expected}")]
-    Shape { name: String, found: String, expected: String },
-    #[error("{name} has {found} outputs, expected 4 to {MAX_CHANNELS}")]
-    Channels { name: String, found: usize },
-    #[error("{0} holds a value that is not finite")]
-    NotFinite(String),
-    #[error("it is a compact model, which only method=coherent can use")]
-    NotVgg,
-    #[error("it is a VGG model; set method=wct or method=adain to use it")]
-    NotCompact,
 }
 
 impl Model {
@@ -79,7 +41,7 @@ impl Model {
 
         let mut encoder: Vec<Layer> = Vec::new();
         for step in &plan.encoder {
-            let first = if step.resample == Resample::FoldBefore { 12 } else { 3 };
+            let first = if step.resample == Resample::UnshuffleBefore { 12 } else { 3 };
             let inputs = encoder.last().map_or(first, |layer| layer.outputs);
             let name = format!("{}.weight", step.name);
             let outputs = tensors.outputs(&name)?;

@@ -57,12 +57,12 @@ impl Plan {
         Self {
             family: Family::Compact,
             encoder: vec![
-                step("encoder.fold", true, Resample::FoldBefore),
+                step("encoder.fold", true, Resample::UnshuffleBefore),
                 step("encoder.mix", true, Resample::None),
             ],
             decoder: vec![
                 step("decoder.mix", true, Resample::None),
-                step("decoder.fold", false, Resample::UnfoldAfter),
+                step("decoder.fold", false, Resample::ShuffleAfter),
             ],
         }
     }

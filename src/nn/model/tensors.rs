@@ -6,7 +6,7 @@ use half::f16;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use super::Fault;
+use super::error::Fault;
 
 /// The tensors that have not been taken yet.
 pub struct Tensors<'a>(BTreeMap<String, TensorView<'a>>);
@@ -48,7 +48,7 @@ impl<'a> Tensors<'a> {
         }
     }
 
-    /// A layer left over would have changed the result in the program that wrote the file.
+    /// Refuses a file with unused layers: running it without them would give the wrong picture.
     pub fn finish(self) -> Result<(), Fault> {
         let mut layers = self
             .0

@@ -39,7 +39,7 @@ impl TorchLayer {
             Resample::UpsampleBefore => {
                 batch.f_upsample_nearest2d([2 * height, 2 * width], None, None)?
             }
-            Resample::FoldBefore => {
+            Resample::UnshuffleBefore => {
                 batch.f_replication_pad2d([0, width % 2, 0, height % 2])?.f_pixel_unshuffle(2)?
             }
             _ => batch.shallow_clone(),
@@ -81,7 +81,7 @@ impl TorchLayer {
         }
         match self.resample {
             Resample::PoolAfter => out.f_max_pool2d([2, 2], [2, 2], [0, 0], [1, 1], true),
-            Resample::UnfoldAfter => out.f_pixel_shuffle(2),
+            Resample::ShuffleAfter => out.f_pixel_shuffle(2),
             _ => Ok(out),
         }
     }

@@ -8,7 +8,7 @@ use crate::restyle::Sample;
 use crate::restyle::histogram::Histogram;
 
 const MOST_PIXELS: usize = 1 << 16;
-/// The variance of rounding to 8 bits: nothing fainter is stretched.
+/// The variance of rounding to 8 bits: as a ridge, it keeps fainter noise from being amplified.
 const ROUNDING_VARIANCE: f64 = 1.0 / (12.0 * 255.0 * 255.0);
 /// Points on a histogram's matching curve.
 const CURVE_POINTS: usize = 1024;

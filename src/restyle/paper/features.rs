@@ -14,7 +14,17 @@ pub enum FeatureMethod {
     AdaIn,
 }
 
-pub struct Frames<'a> {
+impl FeatureMethod {
+    fn fit(self, content: &Moments, style: &Moments) -> Affine {
+        match self {
+            Self::WhitenAndColour => Affine::whiten_and_colour(content, style, EIGENVALUE_FLOOR),
+            Self::AdaIn => Affine::match_channels(content, style, EIGENVALUE_FLOOR),
+        }
+    }
+}
+
+/// The three pictures of the figure.
+pub struct Inputs<'a> {
     pub content: Sample<'a>,
     pub style: StyleSource<'a>,
     /// The previous output, over the same pixels as the content.
@@ -27,12 +37,12 @@ pub enum StyleSource<'a> {
     Separate(&'a Style),
 }
 
-/// An autoencoder on whichever engine.
+/// An autoencoder, whatever engine it runs on.
 pub trait Network: Send {
-    /// Uses `transform` if there is one, and otherwise leaves there the one that it finds.
+    /// A `transform` that is given is used as it is. Otherwise one is fitted, and stored there.
     fn transfer(
         &self,
-        frames: Frames,
+        inputs: Inputs,
         method: FeatureMethod,
         feedback: Feedback,
         transform: &mut Option<Affine>,
@@ -42,31 +52,32 @@ pub trait Network: Send {
 impl<E: Engine> Network for Autoencoder<E> {
     fn transfer(
         &self,
-        frames: Frames,
+        inputs: Inputs,
         method: FeatureMethod,
         feedback: Feedback,
         transform: &mut Option<Affine>,
     ) -> Result<Picture, EngineError> {
-        let (engine, Frames { content, style, previous }) = (&self.engine, frames);
-        let features = engine.keep(self.encode(content.picture)?);
+        let (engine, Inputs { content, style, previous }) = (&self.engine, inputs);
         let previous =
             previous.filter(|_| feedback.is_on()).map(|output| self.encode(output)).transpose()?;
         let previous = previous.map(|map| {
             if feedback.alpha_f * feedback.alpha_s > 0.0 { engine.keep(map) } else { map }
         });
 
-        let affine = match transform.take() {
-            Some(frozen) => frozen,
+        let features = self.encode(content.picture)?;
+        let (features, affine) = match transform.take() {
+            Some(frozen) => (features, frozen),
             None => {
-                let from = self.moments(features.clone(), content.weights)?;
                 let fed_back = previous.clone().filter(|_| feedback.alpha_s > 0.0);
-                let to = style_moments(self, style, content, fed_back, feedback.alpha_s)?;
-                match method {
-                    FeatureMethod::WhitenAndColour => {
-                        Affine::whiten_and_colour(&from, &to, EIGENVALUE_FLOOR)
-                    }
-                    FeatureMethod::AdaIn => Affine::match_channels(&from, &to, EIGENVALUE_FLOOR),
-                }
+                // Side by side: small layers have too few jobs to keep every thread busy.
+                let ((from, features), to) = rayon::join(
+                    || {
+                        let kept = engine.keep(features);
+                        (self.moments(kept.clone(), content.weights), kept)
+                    },
+                    || style_moments(self, style, content, fed_back, feedback.alpha_s),
+                );
+                (features, method.fit(&from?, &to?))
             }
         };
 
@@ -94,7 +105,7 @@ fn style_moments<'a, E: Engine>(
             }
             network.moments(features, style.weights)
         }
-        // Mixing the pixels of two unrelated pictures would only average their contrast away.
+        // Moments are mixed here, since a mix of two unrelated pictures' features has less contrast.
         StyleSource::Separate(style) => {
             let moments = style
                 .features(|style| network.moments(network.encode(style.picture)?, style.weights))?;

@@ -7,7 +7,7 @@ mod lab;
 use self::colour::ColourMap;
 pub use self::colour::ColourMethod;
 pub use self::features::{FeatureMethod, Network};
-use self::features::{Frames, StyleSource};
+use self::features::{Inputs, StyleSource};
 use super::{Feedback, Patch, Reference, Scope};
 use crate::maths::moments::Affine;
 use crate::nn::EngineError;
@@ -23,7 +23,7 @@ pub enum Method<'a> {
 pub struct Options<'a> {
     pub method: Method<'a>,
     pub strength: f32,
-    /// Keep the present transform.
+    /// Reuses the previous frame's transform.
     pub freeze: bool,
 }
 
@@ -35,14 +35,14 @@ pub struct Memory {
     colours: Option<ColourMap>,
 }
 
-/// Returns the restyled content, which has yet to be placed.
+/// Returns the restyled content, before it is composited.
 pub fn restyle(
     patch: &mut Patch,
     reference: Reference,
     options: Options,
     memory: &mut Memory,
 ) -> Result<Picture, EngineError> {
-    // A change of each pixel by itself does not look beyond the matte.
+    // Within a matte, the colour methods read no neighbouring pixels, and so need no preparation.
     if patch.scope != Scope::Matte || matches!(options.method, Method::Features(..)) {
         patch.prepare();
     }
@@ -67,7 +67,7 @@ pub fn restyle(
             let previous = memory.output.take().map(|(area, output)| match area == patch.area {
                 true => output,
                 false => {
-                    // Where the overlay has moved onto new ground, the present stands in for the past.
+                    // Where the previous output does not cover the new area, this frame fills in.
                     let mut previous = place(original.clone());
                     previous.paste(patch.area, &output, area);
                     previous
@@ -78,8 +78,8 @@ pub fn restyle(
                 _ => StyleSource::Aligned(style),
             };
             memory.transform.take_if(|_| !options.freeze);
-            let frames = Frames { content, style, previous: previous.as_ref() };
-            network.transfer(frames, method, feedback, &mut memory.transform)?
+            let inputs = Inputs { content, style, previous: previous.as_ref() };
+            network.transfer(inputs, method, feedback, &mut memory.transform)?
         }
     };
     restyled.clamp();

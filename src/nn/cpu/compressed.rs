@@ -2,38 +2,37 @@
 
 use rayon::prelude::*;
 
-use super::BAND;
-use super::map::{Map, Window};
+use super::rows::{BAND, LineBuffer, Rows};
 use crate::maths::buffer::Buffer;
-use crate::maths::simd::vectorised;
+use crate::maths::simd::{ROUNDER, vectorised};
 
-/// Each pixel is the size of its step, and then its channels in those steps, two to a float.
-pub struct Shorts {
+/// Each pixel is its quantisation step, then its channels as 16-bit multiples of that step.
+pub struct CompressedMap {
     values: Buffer,
     width: usize,
     pitch: usize,
 }
 
-impl Shorts {
+impl CompressedMap {
     /// Floats for one pixel of a map with this pitch.
     pub fn stride(pitch: usize) -> usize {
         1 + pitch / 2
     }
 
-    pub fn of(mut map: Map) -> Self {
-        let (width, pitch) = (map.width, map.pitch());
+    pub fn of(map: &mut dyn Rows) -> Self {
+        let (width, pitch) = (map.shape().width, map.shape().pitch());
         let row_len = width * Self::stride(pitch);
-        let mut values = Buffer::scratch(row_len * map.height);
+        let mut values = Buffer::scratch(row_len * map.shape().height);
         map.open(BAND);
         for (band, rows) in values.chunks_mut(BAND * row_len).enumerate() {
             map.advance((band + 1) * BAND);
             rows.par_chunks_mut(row_len).enumerate().for_each(|(row, out)| {
-                let mut window = Window::<1>::new(&map, width);
-                let [pixels] = window.rows([band * BAND + row], 0..width);
+                let mut lines = LineBuffer::<1>::new(map, width);
+                let [pixels] = lines.rows([band * BAND + row], 0..width);
                 let outs = out.chunks_exact_mut(Self::stride(pitch));
                 vectorised!({
                     for (pixel, out) in pixels.chunks_exact(pitch).zip(outs) {
-                        shorten(pixel, out);
+                        compress(pixel, out);
                     }
                 });
             });
@@ -57,10 +56,8 @@ impl Shorts {
 }
 
 #[inline(always)]
-fn shorten(pixel: &[f32], out: &mut [f32]) {
-    // Adding this leaves the nearest integer in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    // As integers, which vectorise where floats would not.
+fn compress(pixel: &[f32], out: &mut [f32]) {
+    // Compared as integers, because the compiler does not vectorise a maximum of floats.
     let mut largest = 1e-20_f32.to_bits();
     for value in pixel {
         largest = largest.max(value.abs().to_bits());
