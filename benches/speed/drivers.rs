@@ -14,15 +14,15 @@ fn milliseconds(work: impl FnOnce()) -> f64 {
 }
 
 /// The median time from pushing a frame to pulling it, after the first.
-pub fn through_appsrc(element: &str, inputs: &[(&str, Clip); 2]) -> f64 {
-    let [(_, main), (pad, side)] = inputs;
-    let rig = Rig::around(element, &["sink", pad]);
+pub fn through_appsrc(element: &str, inputs: &[(&str, Clip)]) -> f64 {
+    let (main, side) = (&inputs[0].1, inputs.get(1));
+    let rig = Rig::around(element, &Vec::from_iter(inputs.iter().map(|(pad, _)| *pad)));
     rig.start();
     let frame = |clip: &Clip, index: usize| {
         let buffer = clip.buffers[index % clip.buffers.len()].clone();
         Clip::of_buffers(clip.info.clone(), [buffer]).timed(|_| (index as u64 * FRAME, Some(FRAME)))
     };
-    if side.buffers.len() == 1 {
+    if let Some((pad, side)) = side.filter(|(_, side)| side.buffers.len() == 1) {
         rig.push(pad, &side.clone().into_still());
         rig.end(pad);
     }
@@ -31,9 +31,11 @@ pub fn through_appsrc(element: &str, inputs: &[(&str, Clip); 2]) -> f64 {
     while times.len() < 3 || times[1..].iter().sum::<f64>() < BUDGET && times.len() < 100 {
         // A frame of its own, as a camera or a decoder gives.
         let own = frame(main, times.len()).buffers[0].copy_deep().unwrap();
-        let side = (side.buffers.len() > 1).then(|| frame(side, times.len()));
+        let side = side
+            .filter(|(_, side)| side.buffers.len() > 1)
+            .map(|(pad, side)| (pad, frame(side, times.len())));
         times.push(milliseconds(|| {
-            side.iter().for_each(|side| rig.push(pad, side));
+            side.iter().for_each(|(pad, side)| rig.push(pad, side));
             rig.source("sink").push_buffer(own).unwrap();
             rig.pull();
         }));
@@ -43,7 +45,7 @@ pub fn through_appsrc(element: &str, inputs: &[(&str, Clip); 2]) -> f64 {
 }
 
 /// With the reading of raw files. Two lengths are timed, to take out the start-up.
-pub fn through_gst_launch(element: &str, inputs: &[(&str, Clip); 2], expected: f64) -> f64 {
+pub fn through_gst_launch(element: &str, inputs: &[(&str, Clip)], expected: f64) -> f64 {
     let folder = Folder::new();
     let mut pipeline = format!("-q {element} name=e ! fakesink");
     for (pad, clip) in inputs {

@@ -27,6 +27,8 @@ pub enum Side {
     Scene,
     /// The same for a camera that sees more than the display covers, and in perspective.
     WarpedScene,
+    /// No side input: the camera shows this many smiles, each 200 pixels wide at 1080p.
+    Faces(usize),
 }
 
 impl Side {
@@ -44,6 +46,7 @@ impl Side {
             Self::WarpedScreen => "warped screen",
             Self::Scene => "scene",
             Self::WarpedScene => "warped scene",
+            Self::Faces(count) => ["no face", "one face", "two faces"][count],
         }
     }
 
@@ -52,6 +55,7 @@ impl Side {
             Self::Mouth | Self::Prop | Self::Finished | Self::WholeMatte | Self::WarpedScreen => {
                 "render"
             }
+            Self::Faces(_) => "sink",
             Self::Mask => "mask",
             Self::Style => "style",
             Self::Proposal | Self::SmallStill | Self::Icon => "proposal",
@@ -95,6 +99,16 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
     let camera = |frame: usize| with_grain(&scene.panned(2 * frame), frame as u64);
     let still = match side {
         None | Some(Side::Scene | Side::WarpedScene) => return (0..FRAMES).map(camera).collect(),
+        Some(Side::Faces(count)) => {
+            let side = size.1 * 1280 / 1080;
+            let (portrait, span) = (Image::photo("astronaut", (2 * side, 2 * side)), size.0 / 2);
+            let group = scene.painted(|x, y| {
+                if x < count * span { portrait.at(x % span + side / 2, y) } else { scene.at(x, y) }
+            });
+            return (0..FRAMES)
+                .map(|frame| with_grain(&group.panned(2 * frame), frame as u64))
+                .collect();
+        }
         Some(Side::Style) => return vec![render().blurred(1.0).noisy(0.02, 0)],
         Some(Side::Mouth | Side::Finished) => render().with_alpha(square),
         Some(Side::Mask) => Image::from_fn(size, |x, y| [square(x, y); 3]),
@@ -114,14 +128,17 @@ fn images(side: Option<Side>, size: Size) -> Vec<Image> {
 }
 
 impl Footage {
-    /// The pad and the clip of `sink`, and those of the side input.
-    pub fn inputs(&mut self, side: Side, format: Format, size: Size) -> [(&'static str, Clip); 2] {
+    /// The pad and the clip of `sink`, and those of any side input.
+    pub fn inputs(&mut self, side: Side, format: Format, size: Size) -> Vec<(&'static str, Clip)> {
         let has_alpha = matches!(side, Side::Mouth | Side::Prop | Side::WholeMatte | Side::Icon);
         let mut clip = |side, format| {
             let made = || Clip::in_format(&images(side, size), format);
             self.0.entry((side, format, size)).or_insert_with(made).clone()
         };
-        [
+        if side.pad() == "sink" {
+            return vec![("sink", clip(Some(side), format))];
+        }
+        vec![
             ("sink", clip((side.pad() == "scene").then_some(Side::Proposal), format)),
             (side.pad(), clip(Some(side), if has_alpha { Format::Rgba } else { format })),
         ]

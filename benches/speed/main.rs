@@ -21,6 +21,9 @@ const FORMATS: [Format; 5] =
 
 #[rustfmt::skip]
 const JOBS: &[(&str, Side)] = &[
+    ("smilepreview", Side::Faces(1)),
+    ("smilepreview", Side::Faces(2)),
+    ("smilepreview", Side::Faces(0)),
     ("smilestyle", Side::Mouth),
     ("smilestyle", Side::Prop),
     ("smilestyle light-wrap=0.5", Side::Prop),

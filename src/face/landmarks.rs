@@ -73,7 +73,7 @@ impl LandmarkNetwork {
     }
 
     /// In the crop's own pixels.
-    pub fn run(&self, crop: &Picture) -> Option<Vec<Vec3>> {
+    fn run(&self, crop: &Picture) -> Option<Vec<Vec3>> {
         let fine = self
             .stem
             .run(&Tensor::of_planes(crop.planes.each_ref(), |value| value.clamp(0.0, 1.0)));

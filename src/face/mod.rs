@@ -9,6 +9,8 @@ mod landmarks;
 mod parser;
 mod pose;
 mod search;
+#[cfg(test)]
+mod tests;
 mod track;
 mod tracker;
 

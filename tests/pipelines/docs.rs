@@ -48,8 +48,9 @@ fn documented(pages: [&str; 2]) -> BTreeMap<String, (String, String)> {
 
 #[test]
 fn every_property_is_documented_with_its_default_and_its_values() {
-    for element in ["smilestyle", "nonnegsynth"] {
-        let (actual, rows) = (inspect(element), documented([element, "streams"]));
+    for element in ["smilestyle", "nonnegsynth", "smilepreview"] {
+        let (actual, mut rows) = (inspect(element), documented([element, "streams"]));
+        rows.retain(|name, _| element != "smilepreview" || !name.starts_with("pad "));
         assert_eq!(actual.keys().collect::<Vec<_>>(), rows.keys().collect::<Vec<_>>());
         for (text, (default, row)) in actual.values().zip(rows.values()) {
             let stated = text.split("Default: ").nth(1).and_then(|rest| rest.lines().next());
@@ -76,8 +77,12 @@ fn every_format_and_every_field_of_stats_is_documented() {
         assert!(streams.split([' ', ',', '\n']).any(|word| word == format.to_str()), "{format}");
     }
     let (world, render) = world_and_render();
-    for (element, pad) in [("smilestyle", "render"), ("nonnegsynth", "proposal")] {
-        let inputs = [("sink", &Clip::still(&world)), (pad, &Clip::still(&render))];
+    for (element, pad) in
+        [("smilestyle", Some("render")), ("nonnegsynth", Some("proposal")), ("smilepreview", None)]
+    {
+        let (world, render) = (Clip::still(&world), Clip::still(&render));
+        let inputs =
+            Vec::from_iter([("sink", &world)].into_iter().chain(pad.map(|pad| (pad, &render))));
         for field in play_with_stats(element, &inputs).1[0].fields() {
             assert!((page(element) + &streams).contains(&format!("`{field}`")), "{field}");
         }

@@ -11,16 +11,17 @@ mod formats;
 mod live;
 mod mattes;
 mod memory;
-// libtorch alone takes more than the caps.
 mod nonnegsynth;
 mod pairing;
 mod paper;
 mod placement;
 mod post_production;
+// libtorch alone takes more than the memory caps.
 #[cfg(not(feature = "torch"))]
 mod resources;
 mod scripts;
 mod seeking;
+mod smilepreview;
 mod steadiness;
 mod stress;
 mod styles;

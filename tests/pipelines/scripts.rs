@@ -63,6 +63,21 @@ fn dental_preview_matches_the_overlay_and_keeps_the_sound() {
 }
 
 #[test]
+fn smile_preview_does_a_clip_and_a_photograph() {
+    let (folder, smile) = (Folder::new(), smile_and_teeth().0);
+    folder.write(CAMERA, &Clip::new(&filmed(&smile, 3)), "-crf 8 -pix_fmt yuv420p");
+    folder.write(OVERLAY, &Clip::still(&smile), "");
+    let on_teeth = |x: usize, y: usize| (140..175).contains(&x) && (159..165).contains(&y);
+    let clip = rendered(&folder, "smile-preview", &[CAMERA, OUT, "whitening=1"]);
+    run(&mut script(&folder, "smile-preview", &[OVERLAY, "out.png", "whitening=1"]));
+    let photograph = folder.read("out.png").last();
+    for out in [&clip, &photograph] {
+        below!(smile.mean(on_teeth)[2] + 0.05, out.mean(on_teeth)[2]);
+    }
+    assert_eq!(photograph.worst(&smile, |_, y| y < 140), 0.0);
+}
+
+#[test]
 fn match_camera_and_artistic_style_take_the_look_of_a_picture() {
     let (folder, _) = shoot(2);
     let (other_camera, painting) = (world_and_render().0, Image::photo("launch", SIZE));

@@ -3,8 +3,6 @@
 mod file;
 mod orientation;
 mod scan;
-#[cfg(test)]
-mod tests;
 
 use std::path::{Path, PathBuf};
 
