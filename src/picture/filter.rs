@@ -77,8 +77,8 @@ impl Kernel {
             if (read.width, read.height) == (band.width + 2 * radius, band.height + 2 * radius) {
                 self.apply_within(plane, read, out);
             } else {
-                let read = Rect::sized(band.width + 2 * radius, band.height + 2 * radius);
-                self.apply_within(&mirrored(plane, band, radius), read, out);
+                let (padded, read) = mirrored(plane, band, radius);
+                self.apply_within(&padded, read, out);
             }
         });
         result
@@ -127,21 +127,24 @@ fn take_largest_term(square: &mut [f32], side: usize) -> [Vec<f32>; 2] {
     [down, across]
 }
 
-/// A `part` of `plane` with a `margin` around it, in rows of whole cache lines.
-fn mirrored(plane: &Plane, part: Rect, margin: usize) -> Plane {
+/// A copy of a `part` of `plane` with a `margin` around it, and where the two lie in that copy.
+/// The part's rows begin on cache lines, so a tap straight above or below is one load and not two.
+fn mirrored(plane: &Plane, part: Rect, margin: usize) -> (Plane, Rect) {
     let place = |at: usize, len: usize| reflect(at as isize - margin as isize, len);
-    let (width, columns) =
-        (part.width + 2 * margin, part.grown(margin, 1, plane.bounds()).columns());
+    let (width, height) = (part.width + 2 * margin, part.height + 2 * margin);
+    let whole = Rect { x: margin.next_multiple_of(LINE) - margin, y: 0, width, height };
+    let columns = part.grown(margin, 1, plane.bounds()).columns();
     let inside = columns.start + margin - part.x..columns.end + margin - part.x;
     let outside = (0..inside.start).chain(inside.end..width);
     let outside: Vec<_> = outside.map(|x| (x, place(part.x + x, plane.width()))).collect();
-    let mut padded = Plane::scratch(width.next_multiple_of(LINE), part.height + 2 * margin);
-    for y in 0..padded.height() {
-        let (row, source) = (padded.row_mut(y), plane.row(place(part.y + y, plane.height())));
+    let mut padded = Plane::scratch(whole.right().next_multiple_of(LINE), height);
+    for y in 0..height {
+        let source = plane.row(place(part.y + y, plane.height()));
+        let row = &mut padded.row_mut(y)[whole.columns()];
         row[inside.clone()].copy_from_slice(&source[columns.clone()]);
         outside.iter().for_each(|&(x, from)| row[x] = source[from]);
     }
-    padded
+    (padded, whole)
 }
 
 impl Plane {

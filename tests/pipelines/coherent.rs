@@ -171,3 +171,33 @@ fn a_half_frame_matte_on_a_gradient_leaves_no_seam() {
         3.0
     );
 }
+
+#[test]
+fn a_frame_that_is_blurred_where_it_lies_has_no_seams_between_its_tiles() {
+    let rough = Image::flat((1100, 150), [0.5; 3]).noisy(0.15, 1).blurred(1.0);
+    let inputs =
+        [("sink", &Clip::new(std::slice::from_ref(&rough))), ("style", &Clip::still(&rough))];
+    let out = play("smilestyle tone=0 detail=0 grain=0 blur-size=1.5", &inputs).last();
+    let within = |x: usize, y: usize| (8..1092).contains(&x) && (8..142).contains(&y);
+    below!(out.worst(&rough.blurred(1.5), within), 1.5);
+}
+
+#[test]
+fn a_large_overlay_gets_the_networks_match_and_the_cameras_grain() {
+    let world = Image::photo("coffee", (300, 200));
+    // A render whose saturation falls with brightness, which the curves alone cannot undo.
+    let ideal = exposed(&world.mirrored());
+    let render = world.mirrored().map(|colour| {
+        let grey = colour.iter().sum::<f32>() / 3.0;
+        colour.map(|value| grey + (value - grey) * (1.3 - 0.8 * grey))
+    });
+    let (frames, render) =
+        (filmed(&exposed(&world), 12), render.with_alpha(|x, _| f32::from(x > 0)));
+    let [with, without] =
+        ["", "detail=0"].map(|properties| restyled(properties, &frames, &render).0);
+    let middle = |x: usize, y: usize| (12..288).contains(&x) && (12..188).contains(&y);
+    let error = |out: &[Image]| Image::average(&out[4..]).rms(&ideal, middle);
+    below!(0.1, with[11].rms(&without[11], middle));
+    below!(error(&with), 1.05 * error(&without));
+    below!((grain(&with) / grain(&frames) - 1.0).abs(), 0.15);
+}

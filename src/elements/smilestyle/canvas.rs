@@ -2,12 +2,15 @@
 
 use crate::elements::paired::EffectError;
 use crate::maths::at_least;
+use crate::maths::buffer::LINE;
 use crate::picture::{Cutout, Picture, Rect};
 use crate::video::{Frame, FrameMut};
 
 /// The widest tile, and the pixels in one. Its planes stay in the second-level cache.
 const TILE_WIDTH: usize = 480;
 const TILE_PIXELS: usize = 20_000;
+/// Wide enough for an area's margin, for the cell that its matte begins in, and for a filter's reach.
+const SIDE_WIDTH: usize = 48;
 
 pub enum Canvas<'a, 'b> {
     InPlace(&'a mut FrameMut<'b>),
@@ -36,11 +39,14 @@ impl Canvas<'_, '_> {
         [margin, reach]: [usize; 2],
         piece: impl Fn(&Frame, Rect) -> Result<Piece, EffectError> + Sync,
     ) -> Result<(), EffectError> {
-        let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
-        let width = even(area.width, TILE_WIDTH).next_multiple_of(16);
+        let columns = tile_columns(area);
+        let width = columns.iter().map(|column| column.width).max().unwrap_or(1);
         // A margin is read once for each of two tiles, so it must be a small share of them.
-        let height = even(area.height, (TILE_PIXELS / width).max(6 * margin)).next_multiple_of(2);
-        let tiles = |band: &FrameMut| area.intersection(band.bounds).tiles(width, height);
+        let height = even_share(area.height, (TILE_PIXELS / width).max(6 * margin), 2);
+        let tiles = |band: &FrameMut| {
+            let rows = band.bounds;
+            columns.iter().map(move |column| column.intersection(rows))
+        };
         match self {
             Self::InPlace(frame) => {
                 frame.rewrite_bands(area.rows(), [height, reach], |band, copy| {
@@ -75,6 +81,23 @@ impl Canvas<'_, '_> {
             }
         }
     }
+}
+
+/// The length, a multiple of `grid`, that cuts `len` into the fewest parts of about `most` at most.
+fn even_share(len: usize, most: usize, grid: usize) -> usize {
+    len.div_ceil(len.div_ceil(most)).next_multiple_of(grid)
+}
+
+/// From left to right. An opaque tile is half the work, and the sides of an area are seldom opaque,
+/// so in a wide one they are narrow tiles of their own.
+fn tile_columns(area: Rect) -> Vec<Rect> {
+    let side = if area.width > 2 * TILE_WIDTH { SIDE_WIDTH } else { 0 };
+    let (start, end) = (area.x + side, area.right() - side);
+    let end = if side > 0 { end - (end - start) % LINE } else { end };
+    let [left, middle, right] = [area.x..start, start..end, end..area.right()]
+        .map(|columns| Rect::spanning(columns, area.rows()));
+    let middle = middle.tiles(even_share(middle.width, TILE_WIDTH, LINE), area.height);
+    [left].into_iter().chain(middle).chain([right]).filter(|column| !column.is_empty()).collect()
 }
 
 impl Piece {

@@ -8,6 +8,7 @@ use super::source::{from_working_values, to_working_values};
 use super::tone::Tone;
 use super::wrap::LightWrap;
 use crate::maths::at_most;
+use crate::maths::buffer::LINE;
 use crate::nn::EngineError;
 use crate::picture::filter::Kernel;
 use crate::picture::transfer::Transfer;
@@ -49,10 +50,10 @@ impl Look {
         (self.lens.radius() + self.reach()).max(self.edge.radius())
     }
 
-    /// The part of the frame that is read to make `tile`. Its rows are whole vectors.
+    /// The part of the frame that is read to make `tile`. It is wider by whole cache lines.
     fn support(&self, tile: Rect) -> Rect {
         let (margin, area) = (self.margin(), self.area);
-        let wide = tile.grown(margin.next_multiple_of(8), 2, area);
+        let wide = tile.grown(margin.next_multiple_of(LINE), 2, area);
         Rect::spanning(wide.columns(), tile.grown(margin, 2, area).rows())
     }
 
