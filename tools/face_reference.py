@@ -15,7 +15,8 @@ from mediapipe.python.solution_base import SolutionBase
 from mediapipe.python.solutions import face_mesh  # noqa: F401 (It registers the calculators' options.)
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-LANDMARKS = [1, 10, 33, 152, 234, 263, 0, 13, 14, 17, 78, 308]
+# None is of the eyes, which MediaPipe refines and the plugin does not.
+LANDMARKS = [1, 10, 21, 152, 234, 356, 0, 13, 14, 17, 78, 308]
 GRAPH = """
 input_stream: "image" input_stream: "roi" output_stream: "landmarks"
 node {

@@ -1,7 +1,6 @@
 //! The triangles of an STL, OBJ or PLY file.
 
-use std::fs::File;
-use std::io::{BufReader, Error};
+use std::io::{Cursor, Error};
 use std::path::Path;
 
 use glam::Vec3;
@@ -11,8 +10,6 @@ use super::{Fault, Triangle};
 
 pub const MOST_BYTES: u64 = 256 << 20;
 pub const MOST_TRIANGLES: usize = 4_000_000;
-
-type Reader = BufReader<File>;
 
 pub fn read(path: &Path) -> Result<Vec<Triangle>, Fault> {
     let about = std::fs::metadata(path)?;
@@ -25,7 +22,7 @@ pub fn read(path: &Path) -> Result<Vec<Triangle>, Fault> {
     match about.len() {
         _ if !about.is_file() => Err(Error::other("it is not a file").into()),
         0 => Err(Fault::Empty),
-        1..=MOST_BYTES => parse(BufReader::new(File::open(path)?)),
+        1..=MOST_BYTES => parse(std::fs::read(path)?),
         _ => Err(Fault::TooLarge),
     }
 }
@@ -51,22 +48,34 @@ fn indexed(corners: [u32; 3], point: impl Fn(usize) -> Option<Vec3>) -> Result<T
     Ok([a?, b?, c?])
 }
 
-fn stl(mut reader: Reader) -> Result<Vec<Triangle>, Fault> {
+fn stl(mut bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
+    // The reader takes a file for text if it starts with "solid ". But a binary one may do so too,
+    // and a text one need have no name after that word.
+    let count = bytes
+        .get(80..)
+        .and_then(<[u8]>::first_chunk)
+        .map(|count| u64::from(u32::from_le_bytes(*count)));
+    if count.is_some_and(|count| 84 + 50 * count == bytes.len() as u64) {
+        bytes[0] = 0;
+    } else if bytes.starts_with(b"solid") {
+        bytes.splice(5..5, *b" teeth");
+    }
+    let mut reader = Cursor::new(bytes);
     let triangles = stl_io::create_stl_reader(&mut reader).map_err(damaged)?;
     within_limit(
         triangles.map(|next| Ok(next.map_err(damaged)?.vertices.map(|point| Vec3::from(point.0)))),
     )
 }
 
-fn obj(mut reader: Reader) -> Result<Vec<Triangle>, Fault> {
+fn obj(bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
     let options = tobj::LoadOptions {
         triangulate: true,
         ignore_points: true,
         ignore_lines: true,
         ..Default::default()
     };
-    let (models, _) =
-        tobj::load_obj_buf(&mut reader, &options, |_| Ok(Default::default())).map_err(damaged)?;
+    let (models, _) = tobj::load_obj_buf(&mut &bytes[..], &options, |_| Ok(Default::default()))
+        .map_err(damaged)?;
     within_limit(models.iter().flat_map(|tobj::Model { mesh, .. }| {
         let point =
             |index: usize| mesh.positions.as_chunks().0.get(index).copied().map(Vec3::from_array);
@@ -98,9 +107,10 @@ impl PropertyAccess for PlyElement {
     }
 }
 
-fn ply(mut reader: Reader) -> Result<Vec<Triangle>, Fault> {
-    let file =
-        ply_rs_bw::parser::Parser::<PlyElement>::new().read_ply(&mut reader).map_err(damaged)?;
+fn ply(bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
+    let file = ply_rs_bw::parser::Parser::<PlyElement>::new()
+        .read_ply(&mut &bytes[..])
+        .map_err(damaged)?;
     let [vertices, faces] =
         ["vertex", "face"].map(|name| file.payload.get(name).map_or(&[][..], Vec::as_slice));
     within_limit(faces.iter().flat_map(|PlyElement { corners, .. }| {

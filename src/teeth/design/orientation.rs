@@ -5,7 +5,7 @@ use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use super::Triangle;
 
-const SAMPLES: usize = 4000;
+const SAMPLES: usize = 20_000;
 /// Millimetres from the biting end that are taken for crowns.
 const CROWNS: f32 = 8.0;
 /// The share of the crowns' variance, from front to back, that the parabola must explain.

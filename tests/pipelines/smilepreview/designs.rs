@@ -66,6 +66,15 @@ fn binary_stl(triangles: &Triangles) -> Vec<u8> {
     bytes
 }
 
+fn text_stl(triangles: &Triangles) -> Vec<u8> {
+    let facet = |corners: &[Vec3; 3]| {
+        let vertices =
+            corners.map(|point| format!("vertex {} {} {}\n", point.x, point.y, point.z)).concat();
+        format!("facet normal 0 0 0\nouter loop\n{vertices}endloop\nendfacet\n")
+    };
+    format!("solid\r\n{}endsolid\n", String::from_iter(triangles.iter().map(facet))).into_bytes()
+}
+
 /// A line for each corner, and then one for each triangle.
 fn lines(triangles: &Triangles, vertex: &str, face: &str, first: usize) -> String {
     let points = triangles
@@ -108,8 +117,7 @@ fn a_design_gives_the_same_teeth_in_any_format_position_and_orientation() {
         let difference = wanted.rms(&built_in, near_mouth);
         below!(3.0, difference);
         below!(gap(wanted.mean(on_teeth), built_in.mean(on_teeth)), 12.0, (widths, root));
-        for (name, write) in [("b.STL", binary_stl as fn(&_) -> _), ("b.obj", obj), ("b.ply", ply)]
-        {
+        for (name, write) in [("b.STL", text_stl as fn(&_) -> _), ("b.obj", obj), ("b.ply", ply)] {
             let mut random = || rng.random_range(-1.0..1.0);
             let turn = Quat::from_array([(); 4].map(|()| random())).normalize();
             let place = Affine3A::from_rotation_translation(

@@ -78,8 +78,8 @@ fn the_region_of_interest_is_around_the_lips() {
     let [found] = mouths(&previewed("", &[portrait()]).buffers[0])[..] else {
         panic!("not one mouth")
     };
-    for (got, wanted) in found.into_iter().zip([146, 218, 92, 35]) {
-        below!(got.abs_diff(wanted), 5, found);
+    for (got, wanted) in found.into_iter().zip([148, 217, 88, 35]) {
+        below!(got.abs_diff(wanted), 3, found);
     }
 }
 
