@@ -8,14 +8,14 @@ use super::pose::Pose;
 use crate::maths::outer;
 use crate::picture::{Plane, bilinear};
 
-/// The patch lies over the nose and the cheeks. Its middle and its step are in millimetres.
+/// The template lies over the nose and the cheeks. Its middle and its step are in millimetres.
 const MIDDLE: Vec2 = Vec2::new(0.0, -45.0);
 const STEP: f32 = 1.7;
 const REACH: (i32, i32) = (17, 11);
 const ROUNDS: usize = 4;
 /// The difference, as a share of the mean luma, at which a sample counts for half.
 const OUTLIER: f32 = 0.03;
-/// Holds the motion to that of the landmarks where the patch has no detail.
+/// Holds the motion to that of the landmarks where the template has no detail.
 const DAMPING: f32 = 1e-3;
 
 /// A face's luma, smoothed for its gradients.
@@ -25,8 +25,8 @@ pub struct Luma {
 }
 
 /// What the next frame is compared with.
-pub struct Patch {
-    /// From the patch's millimetres.
+pub struct Template {
+    /// From the template's millimetres.
     placement: Affine2,
     values: Vec<f32>,
     /// How each value changes with a shift across and down, a growth and a turn.
@@ -58,7 +58,7 @@ impl Luma {
     }
 }
 
-impl Patch {
+impl Template {
     pub fn new(luma: &Luma, pose: &Pose) -> Self {
         let placement = pose.upright_at(pose.incisors()) * Affine2::from_translation(MIDDLE);
         let values = luma.samples(placement);
@@ -72,7 +72,7 @@ impl Patch {
         Self { placement, jacobians: places().enumerate().map(jacobian).collect(), values }
     }
 
-    /// Refines a `guess` of the motion from the patch's frame to that of `luma`.
+    /// Refines a `guess` of the motion from the template's frame to that of `luma`.
     pub fn motion(&self, luma: &Luma, guess: Affine2) -> Affine2 {
         let mut placement = guess * self.placement;
         for _ in 0..ROUNDS {

@@ -19,4 +19,4 @@ pub use self::detector::Detector;
 pub use self::landmarks::LandmarkNetwork;
 pub use self::parser::{CELL, Mouth, Parser};
 pub use self::track::Face;
-pub use self::tracker::{Networks, Tracker};
+pub use self::tracker::{FaceNetworks, Tracker};

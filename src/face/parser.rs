@@ -8,7 +8,7 @@ use glam::{Affine2, Vec2};
 use super::camera::{Camera, extremes};
 use super::track::Face;
 use crate::maths::{at_least, lerp};
-use crate::nn::mobile::{Block, Convolution, Depthwise, Tensor, Weights, Window};
+use crate::nn::mobile::{Block, Convolution, Depthwise, Striding, Tensor, Weights};
 use crate::nn::model::{Fault, Tensors};
 use crate::picture::{Picture, Plane};
 
@@ -65,15 +65,15 @@ impl Parser {
         let smooth = Depthwise::new(
             |place, channel| smooth.values[9 * channel + place],
             &smooth.bias,
-            Window { stride: 1, padding: [1; 2] },
+            Striding { stride: 1, padding: [1; 2] },
         );
         let mut layer = |name: &str, inputs: usize, outputs: usize, side: usize, stride: usize| {
-            let (weights, window) = (
+            let (weights, striding) = (
                 weights(name, [outputs, side, side, inputs])?,
-                Window { stride, padding: [side / 2; 2] },
+                Striding { stride, padding: [side / 2; 2] },
             );
             let slopes = vec![f32::from(name == "head"); outputs];
-            let convolution = Convolution::new(&weights, window, inputs, &slopes);
+            let convolution = Convolution::new(&weights, striding, inputs, &slopes);
             Ok::<_, Fault>(Block {
                 depthwise: None,
                 convolution,

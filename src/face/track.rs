@@ -6,7 +6,7 @@
 use glam::{Affine2, Vec2, Vec3};
 
 use super::camera::{Camera, Square};
-use super::flow::{Luma, Patch};
+use super::flow::{Luma, Template};
 use super::landmarks::{INNER_LIPS, LandmarkNetwork, Landmarks, OUTER_LIPS, square_around};
 use super::pose::{Pose, bony_landmarks};
 use crate::maths::{lerp, smoothstep};
@@ -47,10 +47,10 @@ impl Face {
     }
 }
 
-pub struct Track {
+pub struct FaceTrack {
     pub face: Face,
     points: Vec<Vec3>,
-    patch: Patch,
+    template: Template,
     /// The last step, in pixels.
     velocity: Vec2,
 }
@@ -69,7 +69,7 @@ fn centred(network: &LandmarkNetwork, camera: &Camera, mut square: Square) -> Op
     found
 }
 
-impl Track {
+impl FaceTrack {
     pub fn start(
         id: u64,
         network: &LandmarkNetwork,
@@ -87,7 +87,7 @@ impl Track {
         let outline = OUTER_LIPS.map(|index| points[index].truncate());
         let face =
             Face { id, pose, outline, lips: [upper, std::array::from_fn(|at| inner[at])], change };
-        Self { face, points, patch: Patch::new(luma, &pose), velocity }
+        Self { face, points, template: Template::new(luma, &pose), velocity }
     }
 
     pub fn square(&self) -> Square {
@@ -102,7 +102,7 @@ impl Track {
         let (luma, pose, before) = (Luma::of(&found), Pose::of(&found.points), &self.face.pose);
         let guess =
             pose.upright_at(pose.incisors()) * before.upright_at(before.incisors()).inverse();
-        let motion = self.patch.motion(&luma, guess);
+        let motion = self.template.motion(&luma, guess);
         let expected = carried(&self.points, motion);
 
         let distance = |indices: &[usize]| {

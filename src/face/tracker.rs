@@ -7,7 +7,7 @@ use super::detector::{Detector, distinct};
 use super::landmarks::LandmarkNetwork;
 use super::parser::Parser;
 use super::search::windows;
-use super::track::{Face, Track};
+use super::track::{Face, FaceTrack};
 
 /// Windows that are searched in a frame with no face. Three frames then cover 1080p.
 const IDLE_WINDOWS: usize = 8;
@@ -18,7 +18,7 @@ const WATCH_TIME: f32 = 5.0;
 /// How many times larger a face must be to take the place of one that is followed.
 const TAKEOVER: f32 = 1.25;
 
-pub struct Networks {
+pub struct FaceNetworks {
     pub detector: Detector,
     pub landmarks: LandmarkNetwork,
     pub parser: Parser,
@@ -26,7 +26,7 @@ pub struct Networks {
 
 #[derive(Default)]
 pub struct Tracker {
-    tracks: Vec<Track>,
+    tracks: Vec<FaceTrack>,
     /// Where faces were lost, and how many seconds ago.
     lost: Vec<(Square, f32)>,
     /// The window whose turn is next; `None` before the first frame, in which all are searched.
@@ -40,13 +40,13 @@ impl Tracker {
     /// `work` makes of each. The search for more runs beside that work.
     pub fn update<T: Send>(
         &mut self,
-        networks: &Networks,
+        networks: &FaceNetworks,
         camera: &Camera,
         (elapsed, most): (f32, usize),
         work: impl Fn(&Face) -> T + Sync,
     ) -> Vec<T> {
         let due = self.due_windows(camera, elapsed);
-        let follow = |track: &Track| {
+        let follow = |track: &FaceTrack| {
             let track = track.follow(&networks.landmarks, camera, elapsed)?;
             Some((work(&track.face), track))
         };
@@ -56,8 +56,8 @@ impl Tracker {
             || due.par_iter().flat_map_iter(detect).collect(),
         );
 
-        let mut kept: Vec<(T, Track)> = Vec::new();
-        let is_new = |kept: &[(T, Track)], square: Square| {
+        let mut kept: Vec<(T, FaceTrack)> = Vec::new();
+        let is_new = |kept: &[(T, FaceTrack)], square: Square| {
             !kept.iter().any(|(_, track)| track.square().coincides(square))
         };
         for (before, now) in self.tracks.iter().zip(followed) {
@@ -75,7 +75,7 @@ impl Tracker {
             };
             let is_wanted = |square: Square| is_new(&kept, square) && has_room(square.side);
             let started = is_wanted(square)
-                .then(|| Track::start(self.last_id + 1, &networks.landmarks, camera, square));
+                .then(|| FaceTrack::start(self.last_id + 1, &networks.landmarks, camera, square));
             if let Some(track) = started.flatten().filter(|track| is_wanted(track.square())) {
                 self.last_id += 1;
                 kept.push((work(&track.face), track));

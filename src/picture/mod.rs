@@ -9,6 +9,7 @@ mod rect;
 pub mod regions;
 pub mod resample;
 mod run;
+pub mod temporal;
 pub mod transfer;
 mod warp;
 

@@ -5,7 +5,9 @@ mod histogram;
 pub mod matte;
 pub mod paper;
 mod patch;
+mod sample;
 mod style;
 
-pub use self::patch::{Feedback, Patch, Reference, Sample, Scope};
+pub use self::patch::{Feedback, Patch, Reference, Scope};
+pub use self::sample::Sample;
 pub use self::style::Style;

@@ -1,4 +1,4 @@
-//! An arch that is ready to draw: a grid of vertices, with all of its colour that no view changes.
+//! An arch that is ready to draw: a grid of vertices, with all of its colour that no viewpoint changes.
 
 use std::path::Path;
 
@@ -14,11 +14,11 @@ const BODY: Vec3 = Vec3::new(0.88, 0.84, 0.755);
 const NECK: Vec3 = Vec3::new(0.86, 0.785, 0.665);
 const EDGE: Vec3 = Vec3::new(0.76, 0.735, 0.685);
 /// About their mean, as they are drawn.
-pub const ENAMEL: Vec3 = Vec3::new(0.83, 0.785, 0.695);
+pub(super) const ENAMEL: Vec3 = Vec3::new(0.83, 0.785, 0.695);
 /// Light in a groove has passed through enamel and gum, so it is warm: these are powers of it.
 const SHADOW_TINT: Vec3 = Vec3::new(1.0, 1.38, 1.85);
 /// The depth of a groove, in millimetres, at which half of the light is lost.
-const HALF_SHADOW: f32 = 0.6;
+const HALF_SHADOW: f32 = 0.54;
 /// Enamel scatters light, so this much of it does not depend on the slope.
 const SCATTERED: f32 = 0.66;
 
@@ -143,8 +143,8 @@ fn vertices(
     };
     let table = [
         inner(thickness + 3.0, 10.0, 0.55),
-        inner(thickness, 0.1 * thickness, 0.9),
-        inner(0.5 * thickness, 0.17 * thickness, 0.78),
+        inner(thickness, 0.1 * thickness, 0.78),
+        inner(0.5 * thickness, 0.17 * thickness, 0.72),
     ];
     let top = outer[relief::ROWS - 1];
     let gum = Vertex {

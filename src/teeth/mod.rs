@@ -13,7 +13,7 @@ mod relief;
 mod whitening;
 
 pub use self::anatomy::{Jaw, Shape};
-pub use self::arch::{Arch, ENAMEL};
+pub use self::arch::Arch;
 pub use self::design::DesignError;
 pub use self::draw::{Scales, Smile};
 pub use self::fit::Fit;

@@ -6,13 +6,12 @@ use glam::Vec3;
 use crate::maths::{at_least, at_most, lerp};
 use crate::picture::{Picture, Plane};
 
-/// What full bleaching does to code values: about shade A2 to BL1. Both are logarithms.
+/// What full bleaching does to the logarithm of every code value: about shade A2 to BL1.
 const LIGHTENING: f32 = 0.17;
-const MOST_YELLOW: f32 = 0.2;
-/// The share of their yellow that teeth lose. Grey ones do not turn blue.
-const YELLOW_SHARE: f32 = 0.6;
-/// How each channel takes part in that. Stains absorb blue most, and red hardly at all.
-const STAIN: Vec3 = Vec3::new(-0.22, 0.05, 0.78);
+/// Stains take more green than red, and more blue than green. Teeth lose this share of each
+/// difference, up to these logarithms, so grey ones do not turn blue nor pink ones violet.
+const STAIN_SHARE: f32 = 0.5;
+const MOST_STAIN: [f32; 2] = [0.06, 0.13];
 
 #[derive(Clone, Copy)]
 pub struct Whitening {
@@ -22,9 +21,13 @@ pub struct Whitening {
 impl Whitening {
     /// `amount` is from 0 to 1, and `shade` is the colour of the person's own teeth.
     pub fn new(amount: f32, shade: Vec3) -> Self {
-        let yellow =
-            (YELLOW_SHARE * (shade.x.max(0.01) / shade.z.max(0.01)).ln()).clamp(0.0, MOST_YELLOW);
-        Self { gains: (amount * (LIGHTENING + yellow * STAIN)).exp() }
+        let logs = shade.max(Vec3::splat(0.01)).ln();
+        let [red, yellow] =
+            [0, 1].map(|c| (STAIN_SHARE * (logs[c] - logs[c + 1])).clamp(0.0, MOST_STAIN[c]));
+        Self {
+            gains: (amount * (LIGHTENING + Vec3::new(-red / 2.0, red / 2.0, red / 2.0 + yellow)))
+                .exp(),
+        }
     }
 
     /// On SDR code values, as far as each pixel is `enamel`.

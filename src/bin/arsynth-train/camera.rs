@@ -6,7 +6,7 @@ use std::f32::consts::PI;
 use anyhow::Result;
 use gstarsynth::maths::lerp;
 use gstarsynth::picture::{Picture, Plane};
-use gstarsynth::restyle::coherent::Shape;
+use gstarsynth::restyle::coherent::PsfShape;
 use image::codecs::jpeg::JpegEncoder;
 use rand::prelude::*;
 
@@ -36,14 +36,14 @@ struct SensorNoise {
 impl Camera {
     pub fn random(rng: &mut StdRng) -> Self {
         let shape = match rng.random_range(0..6) {
-            0 => Shape::SHARP,
-            1 | 2 => Shape::Soft { sigma: rng.random_range(0.4..2.4), sharpening: 0.0 },
-            3 => Shape::Defocus { radius: rng.random_range(1.2..4.5) },
-            4 => Shape::Motion {
+            0 => PsfShape::SHARP,
+            1 | 2 => PsfShape::Soft { sigma: rng.random_range(0.4..2.4), sharpening: 0.0 },
+            3 => PsfShape::Defocus { radius: rng.random_range(1.2..4.5) },
+            4 => PsfShape::Motion {
                 reach: rng.random_range(1.0..6.0),
                 angle: rng.random_range(0.0..PI),
             },
-            _ => Shape::Soft {
+            _ => PsfShape::Soft {
                 sigma: rng.random_range(0.3..1.2),
                 sharpening: rng.random_range(0.3..1.5),
             },

@@ -10,7 +10,7 @@ use crate::video::{Field, Format, Frame, FrameMut, PlacedFrame, Placement, Reada
 pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
 
 /// The type of a region of interest, and its left, top, width and height in the whole frame.
-pub type Region = (String, [u32; 4]);
+pub type RegionOfInterest = (String, [u32; 4]);
 
 pub trait Effect: Send {
     /// The stats of a frame that goes out as it came in, if it does with these side pads.
@@ -37,7 +37,7 @@ pub trait Effect: Send {
     }
 
     /// The regions of interest to add to the frame that has just been processed.
-    fn regions(&mut self) -> Vec<Region> {
+    fn regions(&mut self) -> Vec<RegionOfInterest> {
         Vec::new()
     }
 
@@ -63,7 +63,7 @@ pub struct EffectInputs<'a> {
     /// In nanoseconds.
     pub running_time: i64,
     pub premultiplied: bool,
-    pub regions: &'a [Region],
+    pub regions: &'a [RegionOfInterest],
     pub sides: &'a [Side<'a>],
 }
 

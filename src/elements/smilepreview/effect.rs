@@ -6,30 +6,30 @@ use std::sync::{Arc, Mutex};
 use super::networks;
 use super::settings::{Output, Settings, Shape};
 use super::smiles::{Finished, Smiles};
-use crate::elements::paired::{Effect, EffectError, EffectInputs, Region, Stats, lock};
+use crate::elements::paired::{Effect, EffectError, EffectInputs, RegionOfInterest, Stats, lock};
 use crate::elements::smilestyle::Restyling;
-use crate::face::{Camera, Face, Networks, Tracker};
+use crate::face::{Camera, Face, FaceNetworks, Tracker};
 use crate::picture::Rect;
 use crate::picture::cuts::Change;
-use crate::restyle::coherent::temporal::Clock;
+use crate::picture::temporal::Clock;
 use crate::restyle::coherent::to_working_values;
 use crate::teeth::{Arch, Fit, Jaw, Smile, Whitening};
 use crate::video::{Frame, FrameMut};
 
 pub struct Previewing {
     settings: Arc<Mutex<Settings>>,
-    networks: Networks,
+    networks: FaceNetworks,
     /// For each jaw.
     designs: [Option<Arch>; 2],
     built_in: (Shape, [Arch; 2]),
     restyling: Restyling,
     /// One for each field.
-    histories: [History; 2],
-    mouths: Vec<Region>,
+    histories: [FaceHistory; 2],
+    mouths: Vec<RegionOfInterest>,
 }
 
 #[derive(Default)]
-struct History {
+struct FaceHistory {
     clock: Clock,
     tracker: Tracker,
     /// By the id of each face.
@@ -85,13 +85,13 @@ impl Previewing {
             self.built_in = built_in(settings.shape);
         }
         let arches = [0, 1].map(|jaw| self.designs[jaw].as_ref().unwrap_or(&self.built_in.1[jaw]));
-        let History { clock, tracker, fits } = &mut self.histories[inputs.history()];
+        let FaceHistory { clock, tracker, fits } = &mut self.histories[inputs.history()];
         let elapsed = clock.advance(inputs.stream_time.seconds_f64());
         let draw = |face: &Face, fit: &mut Fit| {
             let mouth = (face.parting() > 0.0).then(|| self.networks.parser.mouth(camera, face))?;
-            let views = fit.update(arches, face, &mouth, elapsed);
+            let projections = fit.update(arches, face, &mouth, elapsed);
             let smile = Smile::draw(
-                [0, 1].map(|jaw| (arches[jaw], views[jaw])),
+                [0, 1].map(|jaw| (arches[jaw], projections[jaw])),
                 settings.scales(),
                 (face, &mouth),
                 camera,
@@ -127,7 +127,7 @@ impl Effect for Previewing {
         let (settings, picture) = (lock(&self.settings).clone(), frame.as_frame());
         let change = self.restyling.observe(&picture, inputs);
         if change == Change::Cut {
-            self.histories[inputs.history()] = History::default();
+            self.histories[inputs.history()] = FaceHistory::default();
         }
 
         let smiles = self.draw(&picture, inputs, &settings);
@@ -142,7 +142,7 @@ impl Effect for Previewing {
         Ok(Box::new(move || stats.clone()))
     }
 
-    fn regions(&mut self) -> Vec<Region> {
+    fn regions(&mut self) -> Vec<RegionOfInterest> {
         std::mem::take(&mut self.mouths)
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::elements::installed::find_installed;
 use crate::elements::paired::EffectError;
-use crate::face::{Detector, LandmarkNetwork, Networks, Parser};
+use crate::face::{Detector, FaceNetworks, LandmarkNetwork, Parser};
 use crate::nn::EngineError;
 
 const PARSER: &[u8] = include_bytes!("../../../models/mouth.safetensors");
@@ -14,8 +14,8 @@ const DETECTOR: &str = "face_detection_short_range.tflite";
 const LANDMARKS: &str = "face_landmark_with_attention.tflite";
 const MOST_BYTES: u64 = 4 << 20;
 
-pub fn load(folder: Option<&Path>) -> Result<Networks, EffectError> {
-    Ok(Networks {
+pub fn load(folder: Option<&Path>) -> Result<FaceNetworks, EffectError> {
+    Ok(FaceNetworks {
         detector: published(folder, DETECTOR, Detector::parse)?,
         landmarks: published(folder, LANDMARKS, LandmarkNetwork::parse)?,
         parser: Parser::parse(PARSER)

@@ -4,7 +4,7 @@ use crate::elements::smilestyle::Drawn;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 use crate::restyle::coherent::{ColourPair, from_working_values, to_working_values};
-use crate::teeth::{ENAMEL, Smile, Whitening};
+use crate::teeth::{Smile, Whitening};
 
 pub struct Smiles {
     pub smiles: Vec<Finished>,
@@ -41,9 +41,8 @@ impl Drawn for Smiles {
     }
 
     fn counterpart(&self, area: Rect) -> Option<ColourPair> {
-        self.within(area)
-            .next()
-            .map(|one| ColourPair { drawn: ENAMEL.into(), real: (ENAMEL * one.smile.light).into() })
+        let [real, drawn] = self.within(area).next()?.smile.shades.map(Into::into);
+        Some(ColourPair { drawn, real })
     }
 
     fn finish(&self, area: Rect, matched: &mut Cutout) {

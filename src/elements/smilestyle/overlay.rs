@@ -17,7 +17,7 @@ const SURROUNDINGS: usize = 32;
 const GRID: usize = 8;
 
 pub struct Overlay<'a> {
-    source: Source<'a>,
+    origin: Origin<'a>,
     /// Boxes around its separate parts, none of which overlap.
     pub areas: Vec<Rect>,
     /// For a finished frame, the matte that was found in each.
@@ -42,7 +42,7 @@ pub trait Drawn: Sync {
     fn finish(&self, area: Rect, matched: &mut Cutout);
 }
 
-enum Source<'a> {
+enum Origin<'a> {
     Drawn(&'a dyn Drawn),
     /// With any mask that does not line up with it.
     Keyed {
@@ -62,14 +62,14 @@ impl<'a> Overlay<'a> {
     pub fn locate(frame: &Frame, inputs: &'a EffectInputs, settings: &Settings) -> Option<Self> {
         let needs_matte = settings.region != Region::Frame || settings.output == Output::Matte;
         let placed = |name| inputs.side(name).map(|_| inputs.placed(name));
-        let (source, parts) = match (placed("render"), placed("mask")) {
+        let (origin, parts) = match (placed("render"), placed("mask")) {
             (Some(render), Some(mask)) => keyed(render?, mask?.into_mask(), inputs.premultiplied),
             (Some(render), None) => unkeyed(frame, render?, needs_matte),
             (None, Some(mask)) => {
                 let mask = mask?.into_mask();
-                (Source::Marked(mask.clone()), mask.coverage().parts)
+                (Origin::Marked(mask.clone()), mask.coverage().parts)
             }
-            (None, None) => (Source::Everything, vec![frame.bounds]),
+            (None, None) => (Origin::Everything, vec![frame.bounds]),
         };
         let limits = settings.roi_type.as_deref().map(|wanted| {
             let (_, row_step) = inputs.field.rows();
@@ -89,13 +89,13 @@ impl<'a> Overlay<'a> {
         let parts =
             limits.as_ref().map_or_else(|| parts.clone(), |limits| intersections(&parts, limits));
         let mut overlay =
-            Self { source, areas: Vec::new(), mattes: Vec::new(), limits, frame: frame.bounds };
+            Self { origin, areas: Vec::new(), mattes: Vec::new(), limits, frame: frame.bounds };
         let margin = match overlay.is_composited() {
             true => SURROUNDINGS,
             false => MARGIN.max(settings.light_wrap(frame.bounds).reach()),
         };
         overlay.areas = disjoint(parts.iter().map(|part| part.grown(margin, GRID, frame.bounds)));
-        if let Source::Finished(render, Some(tolerance)) = &overlay.source {
+        if let Origin::Finished(render, Some(tolerance)) = &overlay.origin {
             let matte =
                 |area: &Rect| tolerance.matte(&frame.read(*area), &render.read(*area).colour);
             overlay.mattes = overlay.areas.iter().map(matte).collect();
@@ -106,25 +106,25 @@ impl<'a> Overlay<'a> {
     /// Returns `None` when nothing is drawn.
     pub fn drawn(frame: Rect, drawn: &'a dyn Drawn) -> Option<Self> {
         let areas = disjoint(drawn.parts().iter().map(|part| part.grown(MARGIN, GRID, frame)));
-        let source = (!areas.is_empty()).then_some(Source::Drawn(drawn))?;
-        Some(Self { source, areas, mattes: Vec::new(), limits: None, frame })
+        let origin = (!areas.is_empty()).then_some(Origin::Drawn(drawn))?;
+        Some(Self { origin, areas, mattes: Vec::new(), limits: None, frame })
     }
 
     /// The real thing that it replaces in `area`, if that is known without a search.
     pub fn counterpart(&self, area: Rect) -> Option<ColourPair> {
-        if let Source::Drawn(drawn) = self.source { drawn.counterpart(area) } else { None }
+        if let Origin::Drawn(drawn) = self.origin { drawn.counterpart(area) } else { None }
     }
 
     /// Whether the camera's picture already has the overlay in it.
     pub fn is_composited(&self) -> bool {
-        matches!(self.source, Source::Marked(_) | Source::Everything)
+        matches!(self.origin, Origin::Marked(_) | Origin::Everything)
     }
 
     /// Its colour and matte over any part of the frame.
     pub fn read(&self, frame: &Frame, area: Rect) -> Cutout {
-        let cutout = match &self.source {
-            Source::Drawn(drawn) => drawn.read(area),
-            Source::Keyed { render, mask, premultiplied_by_mask } => {
+        let cutout = match &self.origin {
+            Origin::Drawn(drawn) => drawn.read(area),
+            Origin::Keyed { render, mask, premultiplied_by_mask } => {
                 let mut cutout = render.read(area);
                 let key = mask.as_ref().map(|mask| mask.read_alpha(area));
                 if let Some(key) = key.as_ref().filter(|_| *premultiplied_by_mask) {
@@ -138,15 +138,15 @@ impl<'a> Overlay<'a> {
                 }
                 cutout
             }
-            Source::Finished(render, tolerance) => {
+            Origin::Finished(render, tolerance) => {
                 let mut alpha = tolerance.map(|_| Plane::filled(area.width, area.height, 0.0));
                 for (place, matte) in self.areas.iter().zip(&self.mattes) {
                     alpha.iter_mut().for_each(|alpha| alpha.paste(area, matte, *place));
                 }
                 Cutout { colour: render.read(area).colour, alpha }
             }
-            Source::Marked(mask) => Cutout::opaque(frame.read(area)).masked(mask.read_alpha(area)),
-            Source::Everything => Cutout::opaque(frame.read(area)),
+            Origin::Marked(mask) => Cutout::opaque(frame.read(area)).masked(mask.read_alpha(area)),
+            Origin::Everything => Cutout::opaque(frame.read(area)),
         };
         let limits = self.limits.iter().map(|limits| feathered_boxes(limits, area, self.frame));
         limits.fold(cutout, Cutout::masked)
@@ -175,11 +175,11 @@ impl<'a> Overlay<'a> {
             matte.paste(area, &plain.matte(), left);
             restyled.alpha = Some(matte);
         }
-        if let Source::Drawn(drawn) = self.source {
+        if let Origin::Drawn(drawn) = self.origin {
             drawn.finish(area, &mut restyled);
         }
-        let glow = match &self.source {
-            Source::Keyed { render, .. } => render.read_glow(area),
+        let glow = match &self.origin {
+            Origin::Keyed { render, .. } => render.read_glow(area),
             _ => None,
         };
         let limits = self.limits.as_ref().map(|limits| feathered_boxes(limits, area, self.frame));
@@ -197,34 +197,34 @@ fn keyed<'a>(
     mut render: PlacedFrame<'a>,
     mask: PlacedFrame<'a>,
     premultiplied: bool,
-) -> (Source<'a>, Vec<Rect>) {
+) -> (Origin<'a>, Vec<Rect>) {
     let mask = render.take_as_key(mask).map(Box::new);
     let mut parts = render.coverage().parts;
     if let Some(mask) = &mask {
         parts = intersections(&parts, &mask.coverage().parts);
     }
-    (Source::Keyed { render, mask, premultiplied_by_mask: premultiplied }, parts)
+    (Origin::Keyed { render, mask, premultiplied_by_mask: premultiplied }, parts)
 }
 
 fn unkeyed<'a>(
     frame: &Frame,
     render: PlacedFrame<'a>,
     needs_matte: bool,
-) -> (Source<'a>, Vec<Rect>) {
+) -> (Origin<'a>, Vec<Rect>) {
     let coverage = render.coverage();
     if !coverage.opaque || render.bounds() != frame.bounds {
         return (
-            Source::Keyed { render, mask: None, premultiplied_by_mask: false },
+            Origin::Keyed { render, mask: None, premultiplied_by_mask: false },
             coverage.parts,
         );
     }
     if !needs_matte {
-        return (Source::Finished(render, None), coverage.parts);
+        return (Origin::Finished(render, None), coverage.parts);
     }
     let differences =
         Differences::measure(frame.bounds, |area| (frame.read(area), render.read(area).colour));
     let tolerance = differences.tolerance();
-    (Source::Finished(render, Some(tolerance)), differences.parts(tolerance))
+    (Origin::Finished(render, Some(tolerance)), differences.parts(tolerance))
 }
 
 fn intersections(these: &[Rect], those: &[Rect]) -> Vec<Rect> {

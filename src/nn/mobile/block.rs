@@ -32,12 +32,12 @@ impl Block {
     #[inline(always)]
     pub(super) fn run_on<S: Simd>(&self, simd: S, input: &Tensor) -> Tensor {
         let (convolution, channels) = (&self.convolution, input.channels);
-        let (window, side) = match &self.depthwise {
-            Some(depthwise) => (depthwise.window, Depthwise::SIDE),
-            None => (convolution.window, convolution.side),
+        let (striding, side) = match &self.depthwise {
+            Some(depthwise) => (depthwise.striding, Depthwise::SIDE),
+            None => (convolution.striding, convolution.side),
         };
-        let [width, height] = [input.width, input.height].map(|len| window.output_len(len, side));
-        let [before, after] = convolution.window.padding;
+        let [width, height] = [input.width, input.height].map(|len| striding.output_len(len, side));
+        let [before, after] = convolution.striding.padding;
         let padded = (before + after > 0).then(|| {
             input.padded(before, input.width + before + after, input.height + before + after)
         });
@@ -52,11 +52,10 @@ impl Block {
                     depthwise.row(simd, input, y, &mut filtered);
                     under_kernel.push(&filtered[..]);
                 }
-                None => {
-                    under_kernel.extend((0..side).map(|down| source.row(y * window.stride + down)))
-                }
+                None => under_kernel
+                    .extend((0..side).map(|down| source.row(y * striding.stride + down))),
             }
-            let shortcut = match (self.is_residual, window.stride) {
+            let shortcut = match (self.is_residual, striding.stride) {
                 (false, _) => (&[][..], 0),
                 (true, 1) => (input.row(y), channels),
                 (true, _) => {

@@ -13,13 +13,13 @@ pub struct Weights {
 
 /// How a kernel moves over its input.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct Striding {
     pub stride: usize,
     /// The zeros before the first pixel, and after the last.
     pub padding: [usize; 2],
 }
 
-impl Window {
+impl Striding {
     pub(super) fn output_len(self, input_len: usize, side: usize) -> usize {
         (input_len + self.padding[0] + self.padding[1] - side) / self.stride + 1
     }
@@ -27,7 +27,7 @@ impl Window {
 
 pub struct Convolution {
     pub(super) side: usize,
-    pub(super) window: Window,
+    pub(super) striding: Striding,
     pub(super) outputs: usize,
     /// The values in one row of the kernel, and the outputs that are stored side by side.
     run: usize,
@@ -54,7 +54,7 @@ pub(super) fn in_whole_lines(values: &[f32]) -> Buffer {
 
 impl Convolution {
     /// For an input whose pixels have `channels`, of which the last may be only padding.
-    pub fn new(weights: &Weights, window: Window, channels: usize, slopes: &[f32]) -> Self {
+    pub fn new(weights: &Weights, striding: Striding, channels: usize, slopes: &[f32]) -> Self {
         let [count, side, _, inputs] = weights.shape;
         let (outputs, run) = (whole_lines(count), (side - 1) * channels + inputs);
         let panel = if outputs % (2 * LINE) == 0 { 2 * LINE } else { LINE };
@@ -67,7 +67,7 @@ impl Convolution {
             }
         }
         let (bias, slopes) = (in_whole_lines(&weights.bias), in_whole_lines(slopes));
-        Self { side, window, outputs, run, panel, weights: packed, bias, slopes }
+        Self { side, striding, outputs, run, panel, weights: packed, bias, slopes }
     }
 
     #[inline(always)]
@@ -98,7 +98,7 @@ impl Convolution {
                     for (pixel, run) in runs.iter_mut().enumerate() {
                         // Past the end of the row, the last pixel is done again.
                         let x = (left + pixel).min(width - 1);
-                        *run = &input[x * self.window.stride * channels..][..self.run];
+                        *run = &input[x * self.striding.stride * channels..][..self.run];
                     }
                     for (at, weights) in (0..self.run).zip(weights.chunks_exact(self.panel)) {
                         let weights = &weights[within..within + VECTORS * lanes::<S>()];

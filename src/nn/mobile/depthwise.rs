@@ -1,12 +1,12 @@
 //! A 3x3 convolution of each channel by itself.
 
-use super::convolution::{Window, in_whole_lines};
+use super::convolution::{Striding, in_whole_lines};
 use super::tensor::Tensor;
 use crate::maths::buffer::Buffer;
 use crate::maths::simd::*;
 
 pub struct Depthwise {
-    pub(super) window: Window,
+    pub(super) striding: Striding,
     /// A weight for each channel at each of the nine places, row by row.
     taps: [Buffer; 9],
     bias: Buffer,
@@ -16,17 +16,17 @@ impl Depthwise {
     pub const SIDE: usize = 3;
 
     /// `weight` is given a place, counted along the rows, and a channel.
-    pub fn new(weight: impl Fn(usize, usize) -> f32, bias: &[f32], window: Window) -> Self {
+    pub fn new(weight: impl Fn(usize, usize) -> f32, bias: &[f32], striding: Striding) -> Self {
         let tap = |place| {
             in_whole_lines(&Vec::from_iter((0..bias.len()).map(|channel| weight(place, channel))))
         };
-        Self { window, taps: std::array::from_fn(tap), bias: in_whole_lines(bias) }
+        Self { striding, taps: std::array::from_fn(tap), bias: in_whole_lines(bias) }
     }
 
-    /// The stride is 1 or 2, and the window does not start more than one pixel before the row.
+    /// The stride is 1 or 2, and the kernel does not start more than one pixel before the row.
     #[inline(always)]
     pub(super) fn row<S: Simd>(&self, simd: S, input: &Tensor, y: usize, out: &mut [f32]) {
-        let (Window { stride, padding: [before, _] }, zero) = (self.window, splat(simd, 0.0));
+        let (Striding { stride, padding: [before, _] }, zero) = (self.striding, splat(simd, 0.0));
         let channels = input.channels;
         for channel in (0..channels).step_by(lanes::<S>()) {
             // A row that lies outside is replaced by any other, with no weight.

@@ -12,7 +12,7 @@ mod tests;
 mod tflite;
 
 pub use self::block::{Block, Chain};
-pub use self::convolution::{Convolution, Weights, Window};
+pub use self::convolution::{Convolution, Striding, Weights};
 pub use self::depthwise::Depthwise;
 pub use self::tensor::Tensor;
 pub use self::tflite::Graph;

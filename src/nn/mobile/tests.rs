@@ -7,10 +7,10 @@ use crate::maths::simd::{dispatch, levels};
 type Values<'a> = &'a dyn Fn(usize, usize, usize) -> f32;
 
 /// The sum under a square kernel at one output pixel, given each term's row, column and pixel.
-fn under(size: [usize; 2], side: usize, window: Window, at: [usize; 2], term: Values) -> f32 {
+fn under(size: [usize; 2], side: usize, striding: Striding, at: [usize; 2], term: Values) -> f32 {
     let place = |axis: usize, tap: usize| {
-        (at[axis] * window.stride + tap)
-            .checked_sub(window.padding[0])
+        (at[axis] * striding.stride + tap)
+            .checked_sub(striding.padding[0])
             .filter(|at| *at < size[axis])
     };
     (0..side * side)
@@ -25,7 +25,7 @@ fn blocks_match_plain_loops_on_every_instruction_set() {
         let (is_separable, stride) = (rng.random_bool(0.5), rng.random_range(1..=2));
         let side = if is_separable { 3 } else { [1, 3, 5][rng.random_range(0..3)] };
         let zeros: usize = usize::saturating_sub(side, stride);
-        let window = Window { stride, padding: [zeros / 2, zeros.div_ceil(2)] };
+        let striding = Striding { stride, padding: [zeros / 2, zeros.div_ceil(2)] };
         let (size, inputs) = ([1, 1].map(|_| 2 * rng.random_range(1..9)), rng.random_range(1..40));
         let (count, is_residual) = (inputs + rng.random_range(0..30), rng.random_bool(0.5));
         let channels = if is_separable || is_residual { whole_lines(inputs) } else { inputs };
@@ -38,8 +38,11 @@ fn blocks_match_plain_loops_on_every_instruction_set() {
             pixel[..inputs].copy_from_slice(&random(inputs));
         }
         let (taps, tap_bias, slopes) = (random(9 * inputs), random(inputs), random(count));
-        let (own_side, own_window) =
-            if is_separable { (1, Window { stride: 1, padding: [0; 2] }) } else { (side, window) };
+        let (own_side, own_striding) = if is_separable {
+            (1, Striding { stride: 1, padding: [0; 2] })
+        } else {
+            (side, striding)
+        };
         let len = own_side * own_side * inputs;
         let weights = Weights {
             shape: [count, own_side, own_side, inputs],
@@ -48,8 +51,8 @@ fn blocks_match_plain_loops_on_every_instruction_set() {
         };
         let block = Block {
             depthwise: is_separable
-                .then(|| Depthwise::new(|tap, c| taps[tap * inputs + c], &tap_bias, window)),
-            convolution: Convolution::new(&weights, own_window, channels, &slopes),
+                .then(|| Depthwise::new(|tap, c| taps[tap * inputs + c], &tap_bias, striding)),
+            convolution: Convolution::new(&weights, own_striding, channels, &slopes),
             is_residual,
         };
 
@@ -57,12 +60,12 @@ fn blocks_match_plain_loops_on_every_instruction_set() {
             let weight = |tap: usize, c: usize| weights.values[output * len + tap * inputs + c];
             let through = |c: usize| match is_separable {
                 true => {
-                    let filtered = under(size, 3, window, [x, y], &|tap, x, y| {
+                    let filtered = under(size, 3, striding, [x, y], &|tap, x, y| {
                         taps[tap * inputs + c] * input.pixel(x, y)[c]
                     });
                     weight(0, c) * (filtered + tap_bias[c])
                 }
-                false => under(size, side, window, [x, y], &|tap, x, y| {
+                false => under(size, side, striding, [x, y], &|tap, x, y| {
                     weight(tap, c) * input.pixel(x, y)[c]
                 }),
             };

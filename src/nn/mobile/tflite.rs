@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use half::f16;
 
 use super::block::{Block, Chain};
-use super::convolution::{Convolution, Weights, Window};
+use super::convolution::{Convolution, Striding, Weights};
 use super::depthwise::Depthwise;
 use super::flatbuffer::Table;
 use super::tensor::whole_lines;
@@ -86,22 +86,22 @@ impl<'a> Graph<'a> {
         let filter = self.writer(convolution.inputs[0], DEPTHWISE_CONV_2D);
         let input = filter.unwrap_or(convolution).inputs[0];
 
-        let (weights, window) = self.kernel(convolution)?;
+        let (weights, striding) = self.kernel(convolution)?;
         let inputs = weights.shape[3];
         let channels =
             if self.operators.contains_key(&input) { whole_lines(inputs) } else { inputs };
         let depthwise = match filter {
             Some(filter) => {
-                let (Weights { values, bias, .. }, window) = self.kernel(filter)?;
+                let (Weights { values, bias, .. }, striding) = self.kernel(filter)?;
                 Some(Depthwise::new(
                     |place, channel| values[place * inputs + channel],
                     &bias,
-                    window,
+                    striding,
                 ))
             }
             None => None,
         };
-        let convolution = Convolution::new(&weights, window, channels, &slopes);
+        let convolution = Convolution::new(&weights, striding, channels, &slopes);
         Some((Block { depthwise, convolution, is_residual: add.is_some() }, input))
     }
 
@@ -115,7 +115,7 @@ impl<'a> Graph<'a> {
         Some(stored.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes).into()).collect())
     }
 
-    fn kernel(&self, operator: &Operator) -> Option<(Weights, Window)> {
+    fn kernel(&self, operator: &Operator) -> Option<(Weights, Striding)> {
         let ([_, weights, bias], options) = (*operator.inputs.first_chunk()?, operator.options?);
         let shape: [usize; 4] = *self.tensors.get(weights)?.shape.first_chunk()?;
         let (keeps_size, stride) = (options.byte(0) == 0, options.number(1));
@@ -123,6 +123,6 @@ impl<'a> Graph<'a> {
         let zeros = if keeps_size { shape[1].saturating_sub(stride) } else { 0 };
         let weights =
             Weights { shape, values: self.constant(weights)?, bias: self.constant(bias)? };
-        Some((weights, Window { stride, padding: [zeros / 2, zeros.div_ceil(2)] }))
+        Some((weights, Striding { stride, padding: [zeros / 2, zeros.div_ceil(2)] }))
     }
 }

@@ -7,9 +7,9 @@ use super::look::Look;
 use super::network::{self, CompactNetwork, Detail, FeatureFilter};
 use super::source::Window;
 use super::surrogate::{Example, Surrogate};
-use super::temporal::Average;
 use super::tone::HighlightLimit;
 use crate::nn::EngineError;
+use crate::picture::temporal::Average;
 use crate::picture::{Cutout, Picture};
 use crate::restyle::Feedback;
 

@@ -7,10 +7,10 @@ use super::lens::{EdgeProfile, Lens, Posterior, Softness};
 use super::look::Look;
 use super::measure::{ColourMeasurement, Known, LensMeasurement};
 use super::surrogate::Surrogate;
-use super::temporal::{Average, Mix, PeakHold};
 use super::tone::{Curves, HighlightLimit, Tone, closeness};
 use super::{Inputs, Options, Outline, Reference};
 use crate::maths::smoothstep;
+use crate::picture::temporal::{Average, Mix, PeakHold};
 
 /// Time constants in seconds. A close counterpart is measured precisely, so it is followed fast.
 const MISMATCH_TIME: f32 = 0.15;

@@ -20,14 +20,13 @@ mod shot;
 mod source;
 mod style;
 mod surrogate;
-pub mod temporal;
 mod tone;
 mod wrap;
 
 use self::detail::DetailFilter;
 use self::filter::LookFilter;
 pub use self::inputs::{Amounts, ColourPair, Inputs, Options, Reference};
-pub use self::lens::{Shape, Spread};
+pub use self::lens::{PsfShape, Spread};
 pub use self::look::{Look, Outline};
 use self::measure::{Cells, ColourMeasurement, LensMeasurement};
 pub use self::network::{CompactNetwork, RIDGE};
@@ -37,10 +36,10 @@ use self::source::Window;
 pub use self::source::{Source, from_working_values, to_working_values};
 pub use self::style::{MeasuredStyle, StyleFilter, StyleMode};
 use self::surrogate::Surrogate;
-use self::temporal::{Clock, LONGEST_HOLD};
 pub use self::tone::{Tone, Trim};
 pub use self::wrap::LightWrap;
 use crate::nn::EngineError;
+use crate::picture::temporal::{Clock, LONGEST_HOLD};
 
 /// Follows one overlay from frame to frame.
 #[derive(Clone, Default)]

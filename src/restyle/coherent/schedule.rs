@@ -5,7 +5,7 @@
 //! summary is renewed at fixed times too, so a range of a clip falls into step with the whole.
 
 use super::source::Source;
-use super::temporal::Clock;
+use crate::picture::temporal::Clock;
 use crate::picture::{Cutout, Plane, Rect};
 
 /// Seconds from one turn to the next, and from one that is never skipped to the next.

@@ -6,12 +6,12 @@ use super::cells::Grid;
 use super::lens::{EdgeProfile, SHOT_WINDOWS, Spectrum};
 use super::schedule::Summary;
 use super::shot::{Shot, ShotFilter};
-use super::temporal::{Average, Clock};
 use super::tone::{ColourSamples, Quantiles};
 use super::{Source, Window, network};
 use crate::maths::moments::Moments;
 use crate::picture::Picture;
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
+use crate::picture::temporal::{Average, Clock};
 
 /// Seconds over which the style's usual colours are averaged.
 const USUAL_TIME: f32 = 3.0;

@@ -7,8 +7,8 @@
 use faer::Mat;
 use faer::linalg::solvers::Solve;
 
-use super::temporal::Mix;
 use super::tone::{Curves, bow};
+use crate::picture::temporal::Mix;
 use crate::picture::{Cutout, Picture, Plane};
 
 /// The variance below which a term counts for less than half. The windows lack some of the

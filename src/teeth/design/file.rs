@@ -6,12 +6,12 @@ use std::path::Path;
 use glam::Vec3;
 use ply_rs_bw::ply::{Property, PropertyAccess, PropertyAccessResult};
 
-use super::{Fault, Triangle};
+use super::{Facet, Fault};
 
 pub const MOST_BYTES: u64 = 256 << 20;
 pub const MOST_TRIANGLES: usize = 4_000_000;
 
-pub fn read(path: &Path) -> Result<Vec<Triangle>, Fault> {
+pub fn read(path: &Path) -> Result<Vec<Facet>, Fault> {
     let about = std::fs::metadata(path)?;
     let parse = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("stl") => stl,
@@ -32,8 +32,8 @@ fn damaged(error: impl ToString) -> Fault {
 }
 
 fn within_limit(
-    triangles: impl Iterator<Item = Result<Triangle, Fault>>,
-) -> Result<Vec<Triangle>, Fault> {
+    triangles: impl Iterator<Item = Result<Facet, Fault>>,
+) -> Result<Vec<Facet>, Fault> {
     triangles
         .enumerate()
         .map(|(count, next)| if count < MOST_TRIANGLES { next } else { Err(Fault::TooLarge) })
@@ -41,14 +41,14 @@ fn within_limit(
 }
 
 /// A triangle from the numbers of its corners.
-fn indexed(corners: [u32; 3], point: impl Fn(usize) -> Option<Vec3>) -> Result<Triangle, Fault> {
+fn indexed(corners: [u32; 3], point: impl Fn(usize) -> Option<Vec3>) -> Result<Facet, Fault> {
     let [a, b, c] = corners.map(|index| {
         point(index as usize).ok_or_else(|| damaged("a face has a vertex that is missing"))
     });
     Ok([a?, b?, c?])
 }
 
-fn stl(mut bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
+fn stl(mut bytes: Vec<u8>) -> Result<Vec<Facet>, Fault> {
     // The reader takes a file for text if it starts with "solid ". But a binary one may do so too,
     // and a text one need have no name after that word.
     let count = bytes
@@ -67,7 +67,7 @@ fn stl(mut bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
     )
 }
 
-fn obj(bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
+fn obj(bytes: Vec<u8>) -> Result<Vec<Facet>, Fault> {
     let options = tobj::LoadOptions {
         triangulate: true,
         ignore_points: true,
@@ -107,7 +107,7 @@ impl PropertyAccess for PlyElement {
     }
 }
 
-fn ply(bytes: Vec<u8>) -> Result<Vec<Triangle>, Fault> {
+fn ply(bytes: Vec<u8>) -> Result<Vec<Facet>, Fault> {
     let file = ply_rs_bw::parser::Parser::<PlyElement>::new()
         .read_ply(&mut &bytes[..])
         .map_err(damaged)?;

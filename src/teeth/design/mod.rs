@@ -14,7 +14,7 @@ use super::relief::Relief;
 /// Millimetres. From four front teeth to a whole plaster model.
 const SIZES: std::ops::Range<f32> = 20.0..120.0;
 
-type Triangle = [Vec3; 3];
+type Facet = [Vec3; 3];
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot load mesh \"{path}\": {fault}")]
@@ -47,7 +47,7 @@ pub fn load(path: &Path) -> Result<Relief, DesignError> {
     file::read(path).and_then(relief_of).map_err(|fault| DesignError { path: path.into(), fault })
 }
 
-fn relief_of(mut triangles: Vec<Triangle>) -> Result<Relief, Fault> {
+fn relief_of(mut triangles: Vec<Facet>) -> Result<Relief, Fault> {
     if !triangles.as_flattened().iter().all(|point| point.is_finite()) {
         return Err(Fault::NotFinite);
     }

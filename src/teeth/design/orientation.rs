@@ -3,7 +3,7 @@
 
 use glam::{Affine3A, Mat3, Vec2, Vec3};
 
-use super::Triangle;
+use super::Facet;
 
 const SAMPLES: usize = 20_000;
 /// Millimetres from the biting end that are taken for crowns.
@@ -13,7 +13,7 @@ const LEAST_FIT: f32 = 0.45;
 const ANGLES: usize = 360;
 
 /// Each takes the mesh to an arch's own millimetres. Which end bites is not known yet.
-pub fn candidates(triangles: &[Triangle]) -> Vec<Affine3A> {
+pub fn candidates(triangles: &[Facet]) -> Vec<Affine3A> {
     let points = evenly_spread(triangles);
     let mean = points.iter().sum::<Vec3>() / points.len() as f32;
     let covariance = faer::Mat::from_fn(3, 3, |i, j| {
@@ -30,8 +30,8 @@ pub fn candidates(triangles: &[Triangle]) -> Vec<Affine3A> {
 }
 
 /// Points on the surface, however finely each part of it is divided.
-fn evenly_spread(triangles: &[Triangle]) -> Vec<Vec3> {
-    let area = |[a, b, c]: &Triangle| f64::from((b - a).cross(c - a).length());
+fn evenly_spread(triangles: &[Facet]) -> Vec<Vec3> {
+    let area = |[a, b, c]: &Facet| f64::from((b - a).cross(c - a).length());
     let step = triangles.iter().map(area).sum::<f64>() / SAMPLES as f64;
     let (mut points, mut covered) = (Vec::new(), 0.0);
     for triangle @ [a, b, c] in triangles {

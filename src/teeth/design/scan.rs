@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, Mat3, Vec2, Vec3};
 
-use super::Triangle;
+use super::Facet;
 use crate::maths::smoothstep;
 use crate::picture::{Plane, Rect};
 use crate::teeth::raster::{self, FAR, rasterise};
@@ -33,7 +33,7 @@ pub struct Scan {
 }
 
 /// With the biting plane level, and the midline between two teeth.
-pub fn levelled(triangles: &[Triangle], frame: Affine3A) -> Option<Scan> {
+pub fn levelled(triangles: &[Facet], frame: Affine3A) -> Option<Scan> {
     let frame = levelling(&measure(triangles, frame)?) * frame;
     let mut columns = measure(triangles, frame)?;
     let grooves: Vec<_> =
@@ -66,7 +66,7 @@ fn angle(column: usize) -> f32 {
 }
 
 /// The distance of the outermost surface from the axis, by angle and height. It is 0 for none.
-fn radii(triangles: &[Triangle], frame: Affine3A) -> Plane {
+fn radii(triangles: &[Facet], frame: Affine3A) -> Plane {
     let corner = |point: Vec3| {
         let point = frame.transform_point3(point);
         let ray = Vec2::new(RADIUS - point.z, point.x);
@@ -91,7 +91,7 @@ fn radii(triangles: &[Triangle], frame: Affine3A) -> Plane {
     radii
 }
 
-fn measure(triangles: &[Triangle], frame: Affine3A) -> Option<Vec<Column>> {
+fn measure(triangles: &[Facet], frame: Affine3A) -> Option<Vec<Column>> {
     let radii = radii(triangles, frame);
     let row_at = |height: f32| (((height - BOTTOM) / STEP) as usize).min(radii.height() - 1);
     let outermost: Vec<_> = (0..COLUMNS)
@@ -156,7 +156,7 @@ fn contacts(grooves: &[f32]) -> Vec<usize> {
 }
 
 /// From front to back, within 2 millimetres of the edges of the central incisors.
-fn incisor_thickness(triangles: &[Triangle], frame: Affine3A) -> f32 {
+fn incisor_thickness(triangles: &[Facet], frame: Affine3A) -> f32 {
     let points = triangles.as_flattened().iter().map(|point| frame.transform_point3(*point));
     let depths = points.filter(|point| point.x.abs() < 6.0 && point.y > -2.0).map(|point| point.z);
     let (front, back) =

@@ -13,11 +13,11 @@ const HALF_VECTOR: Vec3 = Vec3::new(0.1, -0.05, -1.0);
 /// How far a normal may stray from that, across and down, within a highlight.
 const ROUGHNESS: Vec2 = Vec2::new(0.055, 0.065);
 /// What a highlight adds, in code values.
-const GLOSS: f32 = 0.28;
+const GLOSS: f32 = 0.27;
 /// The millimetres over which enamel gives way to gum.
 const GUM_EDGE: f32 = 0.3;
 /// Below this many pixels in a millimetre, a pixel takes four samples each way and not two.
-const SMALL: f32 = 1.6;
+const SMALL: f32 = 2.2;
 /// The samples that are drawn at a time, and stay in the second-level cache.
 const BAND: usize = 12_000;
 

@@ -5,18 +5,18 @@
 
 mod backdrop;
 mod enamel;
-mod light;
+mod falloff;
 mod presence;
 
 use glam::{Affine2, Affine3A, Vec2, Vec3};
 
 use self::backdrop::Backdrop;
 use self::enamel::Drawing;
-use self::light::Light;
+use self::falloff::Falloff;
 use self::presence::presence;
 use super::anatomy::Jaw;
 use super::arch::Arch;
-use super::fit::{View, in_space};
+use super::fit::{Projection, in_space};
 use crate::face::{CELL, Camera, Face, Mouth};
 use crate::maths::{at_least, at_most, smoothstep};
 use crate::picture::{Picture, Plane, Rect, warp};
@@ -50,8 +50,8 @@ pub struct Smile {
     pub enamel: Plane,
     /// The frame's column between the central incisors.
     pub midline: usize,
-    /// The gains that bring the new teeth to the colour of the old.
-    pub light: Vec3,
+    /// The colour of the old teeth, and that of the new ones as they are drawn.
+    pub shades: [Vec3; 2],
 }
 
 impl Scales {
@@ -65,12 +65,13 @@ impl Scales {
 impl Smile {
     /// Returns `None` if no teeth show.
     pub fn draw(
-        arches: [(&Arch, View); 2],
+        arches: [(&Arch, Projection); 2],
         scales: Scales,
         (face, mouth): (&Face, &Mouth),
         camera: &Camera,
     ) -> Option<Self> {
-        let arches = arches.map(|(arch, view)| (arch, view.after(scales.placement(arch.jaw))));
+        let arches =
+            arches.map(|(arch, projection)| (arch, projection.after(scales.placement(arch.jaw))));
         let longer = (scales.length - 1.0) * Jaw::Upper.tooth(0).crown;
         let presence = [0, 1].map(|jaw| presence(&mouth.enamel[jaw], arches[jaw], longer));
         let area =
@@ -80,8 +81,8 @@ impl Smile {
         let (to_cells, size) = ((to_area * mouth.placement).inverse(), (area.width, area.height));
 
         let drawing = |jaw: usize| {
-            let (arch, view) = arches[jaw];
-            let to_pixels = in_space(to_area) * face.pose.skull * view.in_skull;
+            let (arch, projection) = arches[jaw];
+            let to_pixels = in_space(to_area) * face.pose.skull * projection.in_skull;
             let [presence] = warp([&presence[jaw]], to_cells, size);
             Drawing::of(arch, to_pixels, face.pose.scale, &presence)
         };
@@ -100,14 +101,14 @@ impl Smile {
                 (mouth.gum.width(), mouth.gum.height()),
             )
         });
-        let light = Light::measure(mouth, &on_cells);
-        for (drawing, gains) in [&mut upper, &mut lower].into_iter().zip(&light.gains) {
+        let falloff = Falloff::measure(mouth, &on_cells);
+        for (drawing, gains) in [&mut upper, &mut lower].into_iter().zip(&falloff.gains) {
             drawing.relight(&warp(gains.planes.each_ref(), to_cells, size));
         }
         let teeth = upper.over(lower);
 
         let (mut colour, mut alpha) =
-            (backdrop.colour(&teeth.gum, light.overall), backdrop.old_teeth);
+            (backdrop.colour(&teeth.gum, falloff.overall), backdrop.old_teeth);
         for (plane, drawn) in colour.planes.iter_mut().zip(&teeth.colour.planes) {
             plane.combine([drawn, &teeth.enamel], |behind, [drawn, enamel]| {
                 drawn + (1.0 - enamel) * behind
@@ -131,7 +132,7 @@ impl Smile {
             alpha,
             enamel: teeth.enamel,
             midline: midline.round() as usize,
-            light: light.overall,
+            shades: [falloff.shade, falloff.shade / falloff.overall],
         })
     }
 }

@@ -3,7 +3,7 @@
 
 use glam::{Affine3A, Mat3, Mat4, Vec2, Vec3, Vec4};
 
-use super::View;
+use super::Projection;
 use crate::face::{CELL, Mouth};
 use crate::maths::outer;
 use crate::picture::{Plane, bilinear};
@@ -61,7 +61,7 @@ impl Bite {
     pub fn update(
         &mut self,
         arch: &Arch,
-        view: View,
+        projection: Projection,
         mouth: &Mouth,
         (elapsed, change): (f32, f32),
     ) {
@@ -73,7 +73,7 @@ impl Bite {
                 kept * covariance * kept + Mat4::from_diagonal(forgotten * deviations * deviations)
             });
         let (prior, precision, probes) =
-            (self.state, covariance.inverse(), probes(arch, view, mouth));
+            (self.state, covariance.inverse(), probes(arch, projection, mouth));
         for outlier in OUTLIERS {
             let (mut normal, mut sum) = (precision, precision * (prior - self.state));
             for probe in &probes {
@@ -95,7 +95,7 @@ impl Bite {
     }
 }
 
-fn probes(arch: &Arch, view: View, mouth: &Mouth) -> Vec<Probe> {
+fn probes(arch: &Arch, projection: Projection, mouth: &Mouth) -> Vec<Probe> {
     let (own, mut past_edge) = (&mouth.enamel[arch.jaw as usize], mouth.cavity.clone());
     // Lower teeth may go on behind the upper ones, but not the other way round.
     if arch.jaw == Jaw::Upper {
@@ -105,9 +105,9 @@ fn probes(arch: &Arch, view: View, mouth: &Mouth) -> Vec<Probe> {
     let edges = arch.edges.iter().map(|point| (*point, &past_edge, biting));
     let zeniths = arch.zeniths.iter().map(|point| (*point, &mouth.gum, -biting));
     let probe = |(point, beyond, direction): (Vec3, &Plane, f32)| {
-        let cell = view.cell(point);
+        let cell = projection.cell(point);
         let (bounds, confidence) = bounds([own, beyond], cell.x, direction);
-        let slope = direction * CELL * (view.cell(point + Vec3::Y).y - cell.y);
+        let slope = direction * CELL * (projection.cell(point + Vec3::Y).y - cell.y);
         Probe {
             jacobian: slope * Vec4::new(1.0, point.x, point.z, point.y),
             height: direction * CELL * cell.y,

@@ -3,10 +3,10 @@
 
 use glam::{Affine3A, Vec2, Vec3};
 
-use super::View;
+use super::Projection;
 use crate::face::CELL;
+use crate::picture::temporal::Average;
 use crate::picture::{Plane, bilinear};
-use crate::restyle::coherent::temporal::Average;
 use crate::teeth::arch::Arch;
 
 /// How far people differ: in the midline, in millimetres, and in the width, as a share.
@@ -45,7 +45,7 @@ impl Midline {
     pub fn update(
         &mut self,
         arch: &Arch,
-        view: View,
+        projection: Projection,
         (luma, enamel): (&Plane, &Plane),
         elapsed: f32,
     ) {
@@ -54,13 +54,13 @@ impl Midline {
         // A contact's column, and how that moves with the offset and the widening.
         let moves: Vec<_> = front
             .map(|&contact| {
-                let column = view.cell(contact).x;
+                let column = projection.cell(contact).x;
                 (
                     column,
                     DEVIATIONS
                         * (Vec2::new(
-                            view.cell(contact + Vec3::X).x,
-                            view.cell(contact + contact.with_y(0.0)).x,
+                            projection.cell(contact + Vec3::X).x,
+                            projection.cell(contact + contact.with_y(0.0)).x,
                         ) - column),
                 )
             })

@@ -14,7 +14,7 @@ use super::anatomy::Jaw;
 use super::arch::Arch;
 use crate::face::{Face, Mouth};
 use crate::picture::Plane;
-use crate::restyle::coherent::temporal::Average;
+use crate::picture::temporal::Average;
 
 /// From the chin to the usual middle of the lower biting edge, in millimetres.
 const CHIN_TO_INCISORS: f32 = -38.0;
@@ -22,8 +22,8 @@ const CHIN_TO_INCISORS: f32 = -38.0;
 const BITING_SLOPE: f32 = 0.2;
 /// Landmarks are placed as if by a distant camera. A real one is near, and the teeth are nearest.
 const NEARNESS: f32 = 1.08;
-/// New teeth stand outside the old ones, as veneers do, so their arch is this much wider.
-const FULLNESS: f32 = 1.1;
+/// New teeth stand outside the old ones, as veneers do, so each arch is wider by this share.
+const FULLNESS: [f32; 2] = [0.11, 0.05];
 /// How far the lower incisors stand behind the upper ones.
 const OVERJET: f32 = 2.5;
 /// From the incisors back to the jaw's hinge.
@@ -46,13 +46,13 @@ pub struct Fit {
 
 /// An arch in front of the camera.
 #[derive(Clone, Copy)]
-pub struct View {
+pub struct Projection {
     /// From the arch's millimetres to those of the skull.
     pub in_skull: Affine3A,
     skull_to_cells: Affine3A,
 }
 
-impl View {
+impl Projection {
     /// Where a point of the arch lies among the mouth's cells.
     pub fn cell(&self, point: Vec3) -> Vec2 {
         self.skull_to_cells.transform_point3(self.in_skull.transform_point3(point)).truncate()
@@ -84,7 +84,7 @@ impl Fit {
         face: &Face,
         mouth: &Mouth,
         elapsed: f32,
-    ) -> [View; 2] {
+    ) -> [Projection; 2] {
         let skull_to_cells = in_space(mouth.placement.inverse()) * face.pose.skull;
         let luma = mouth.colour.luma();
         let [upper, lower] = &mouth.enamel;
@@ -106,7 +106,7 @@ impl Fit {
             if jaw == Jaw::Lower {
                 in_bone *= lower_jaw(face.pose.chin - in_bone.translation.x * Vec3::X);
             }
-            let bone = View {
+            let bone = Projection {
                 in_skull: in_bone * Affine3A::from_scale(Vec3::splat(NEARNESS)),
                 skull_to_cells,
             };
@@ -118,7 +118,10 @@ impl Fit {
             );
 
             let centred = bone.after(
-                midline.placement() * Affine3A::from_scale(Vec3::new(FULLNESS, 1.0, FULLNESS)),
+                midline.placement()
+                    * Affine3A::from_scale(
+                        Vec3::ONE + FULLNESS[jaw as usize] * Vec3::new(1.0, 0.0, 1.0),
+                    ),
             );
             bite.update(arch, centred, mouth, (elapsed, face.change));
             // The lower arch starts from the midline of the upper.

@@ -98,7 +98,7 @@ fn whitening_lightens_and_takes_out_yellow_under_any_light() {
 #[test]
 fn a_camera_with_no_colour_gets_teeth_with_none() {
     let out = still("whitening=1", &portrait().map(|colour| [colour[1]; 3]));
-    below!(out.worst(&out.map(|colour| [colour[1]; 3]), everywhere), 3.0);
+    below!(out.worst(&out.map(|colour| [colour[1]; 3]), everywhere), 2.0);
 }
 
 #[test]

@@ -6,14 +6,11 @@
 //!
 //! All colours are opponent logarithms, and all deviations are of level, warmth and tint.
 
-use std::f32::consts::LOG2_E;
-
 use crate::maths::matrix3::{Matrix3, dot};
-use crate::maths::simd::*;
 use crate::maths::{lerp, smoothstep};
+use crate::picture::temporal::Mix;
 use crate::picture::{Picture, Plane};
 use crate::restyle::coherent::opponent::Opponent;
-use crate::restyle::coherent::temporal::Mix;
 
 /// How far the offset is likely to be from what is expected: the error of the shot's light, and
 /// the difference between a render and the real thing.
@@ -79,19 +76,7 @@ pub fn minus(a: Opponent, b: Opponent) -> Opponent {
 
 /// `exp(f(colour))` for each colour.
 pub fn exponentials(colours: &Picture, f: impl Fn(Opponent) -> f32 + Copy + Sync) -> Plane {
-    let mut values = colours.reduced(move |colour| LOG2_E * f(colour));
-    dispatch!(level(), simd => powers_of_two(simd, &mut values));
-    values
-}
-
-#[inline(always)]
-fn powers_of_two<S: Simd>(simd: S, values: &mut [f32]) {
-    map_all(
-        simd,
-        values,
-        #[inline(always)]
-        |value| exp2::<S>(value.min(100.0)),
-    );
+    colours.reduced(f).exponentials()
 }
 
 impl Samples {

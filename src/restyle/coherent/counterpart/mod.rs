@@ -10,9 +10,9 @@ pub use self::shading::Shading;
 use self::shading::{Difference, Splats};
 use super::cells::{Extent, Grid};
 use super::opponent::{self, Opponent};
-use super::temporal::{Average, Mix, PeakHold};
 use super::tone::Lighting;
 use crate::maths::smoothstep;
+use crate::picture::temporal::{Average, Mix, PeakHold};
 use crate::picture::{Cutout, Picture, Plane};
 
 /// Added to code values before their logarithm is taken. It is large, since a camera's flare and

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::{Grain, Noise};
+use crate::picture::temporal::{Average, Clock};
 use crate::restyle::coherent::source::{Source, Window};
-use crate::restyle::coherent::temporal::{Average, Clock};
 
 /// The size of the windows that are measured.
 const WINDOW: (usize, usize) = (60, 52);

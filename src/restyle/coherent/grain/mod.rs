@@ -7,10 +7,10 @@ mod synthesis;
 
 pub use self::filter::GrainFilter;
 pub use self::synthesis::Pattern;
-use super::temporal::Mix;
 use crate::maths::smoothstep;
 use crate::picture::LUMA;
 use crate::picture::filter::gaussian;
+use crate::picture::temporal::Mix;
 
 /// Points on the curve of strength against brightness, from black to white.
 const KNOTS: usize = 5;

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use crate::maths::matrix3::Matrix3;
 use crate::maths::smoothstep;
+use crate::picture::temporal::Mix;
 use crate::restyle::coherent::source::{Source, Window};
-use crate::restyle::coherent::temporal::Mix;
 use crate::restyle::histogram::Histogram;
 
 /// The windows of 64x64 in which a shot's edges are sought.

@@ -8,10 +8,10 @@ mod spectrum;
 
 pub use self::edges::{EdgeProfile, SHOT_WINDOWS, Softness};
 pub use self::posterior::Posterior;
-pub use self::shape::Shape;
+pub use self::shape::PsfShape;
 pub use self::spectrum::Spectrum;
-use super::temporal::Mix;
 use crate::picture::filter::Kernel;
+use crate::picture::temporal::Mix;
 use crate::picture::{Plane, Rect};
 
 /// Weights under these shares of the sum or of the peak would cost time and change nothing.

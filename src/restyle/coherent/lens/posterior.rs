@@ -9,13 +9,13 @@ use std::f32::consts::{LN_2, LOG2_E};
 use once_cell::sync::Lazy;
 
 use super::fourier::{FOURIER, TILE};
-use super::shape::{SIDE, Shape};
+use super::shape::{PsfShape, SIDE};
 use super::{Lens, Spectrum};
 use crate::maths::buffer::LINE;
 use crate::maths::simd::*;
 use crate::maths::{lerp, smoothstep};
 use crate::picture::Plane;
-use crate::restyle::coherent::temporal::Mix;
+use crate::picture::temporal::Mix;
 
 /// The nuisance parameters: differences of content that are allowed for.
 const NUISANCES: usize = 6;
@@ -27,14 +27,14 @@ const MISMATCH: (f32, f32) = (0.45, 1.0);
 const EDGE_ERROR: f32 = 0.4;
 
 struct Candidates {
-    shapes: Vec<(Shape, f32)>,
+    shapes: Vec<(PsfShape, f32)>,
     kernels: Vec<Plane>,
     /// For each band, each candidate's gain in power. Padded to whole vectors.
     gains: Vec<Vec<f32>>,
 }
 
 static CANDIDATES: Lazy<Candidates> = Lazy::new(|| {
-    let shapes = Shape::all();
+    let shapes = PsfShape::all();
     let kernels: Vec<_> = shapes.iter().map(|(shape, _)| shape.kernel(1.0)).collect();
     let mut gains = vec![vec![1.0; shapes.len().next_multiple_of(LINE)]; FOURIER.bands.len()];
     for (index, kernel) in kernels.iter().enumerate() {
@@ -106,7 +106,7 @@ impl Posterior {
         let Candidates { shapes, gains, .. } = &*CANDIDATES;
         let mut costs = vec![0.0; gains[0].len()];
         dispatch!(level(), simd => score(simd, &observations, gains, &mut costs));
-        let log_probability = |(&(shape, prior), cost): (&(Shape, f32), &f32)| {
+        let log_probability = |(&(shape, prior), cost): (&(PsfShape, f32), &f32)| {
             let caution = unlike * ((shape.width() - from_edges) / EDGE_ERROR).powi(2);
             prior.ln() - caution - DEGREES_OF_FREEDOM / 2.0 * (cost.max(0.0) + 0.1).ln()
         };

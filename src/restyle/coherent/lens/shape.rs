@@ -9,7 +9,7 @@ pub const SIDE: usize = 2 * RADIUS + 1;
 
 /// Sizes are in pixels.
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub enum PsfShape {
     /// A Gaussian, less a `sharpening` share of a wider one.
     Soft {
         sigma: f32,
@@ -30,7 +30,7 @@ fn sizes(low: f32, high: f32, count: usize) -> impl Iterator<Item = f32> + Clone
     (0..count).map(move |index| low * (high / low).powf(index as f32 / (count - 1) as f32))
 }
 
-impl Shape {
+impl PsfShape {
     pub const SHARP: Self = Self::Soft { sigma: 0.0, sharpening: 0.0 };
 
     /// Every candidate, `SHARP` first, with its probability before anything is seen.

@@ -1,9 +1,9 @@
 //! The light of a whole shot: what a white thing would look like in it, and a black one.
 
 use crate::maths::{quantile, smoothstep};
+use crate::picture::temporal::Mix;
 use crate::picture::{Picture, Plane, Rect};
 use crate::restyle::coherent::opponent::{self, Opponent};
-use crate::restyle::coherent::temporal::Mix;
 use crate::restyle::histogram::Histogram;
 
 /// The share of a picture that is taken for its highlights, and for its deepest shadows.

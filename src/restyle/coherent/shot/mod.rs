@@ -5,9 +5,9 @@ mod light;
 
 pub(super) use self::light::Light;
 use super::grain::{GrainFilter, Noise};
-use super::temporal::{Average, Clock};
 use super::{Source, opponent};
 use crate::picture::cuts::THUMBNAIL;
+use crate::picture::temporal::{Average, Clock};
 use crate::picture::{Picture, Rect};
 
 /// The rows of the frame that the light is read from, and the columns that they are cut down to.

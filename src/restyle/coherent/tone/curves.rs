@@ -7,7 +7,7 @@ use faer::{Col, Mat};
 use super::samples::{self, ColourSamples};
 use crate::maths::at_least;
 use crate::maths::moments::Affine;
-use crate::restyle::coherent::temporal::Mix;
+use crate::picture::temporal::Mix;
 
 /// No channel's contrast is stretched or squeezed by more than this.
 const STEEPEST: f32 = 4.0;

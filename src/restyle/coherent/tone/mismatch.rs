@@ -5,7 +5,7 @@ use super::samples::{GREY, Quantiles, mean, spread};
 use super::{ColourSamples, Curves};
 use crate::maths::moments::matrix_power;
 use crate::maths::smoothstep;
-use crate::restyle::coherent::temporal::Mix;
+use crate::picture::temporal::Mix;
 
 /// Directions spread over a sphere.
 #[rustfmt::skip]

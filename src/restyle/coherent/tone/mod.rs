@@ -12,9 +12,9 @@ pub use self::mismatch::{CurveFit, closeness};
 pub use self::samples::{ColourSamples, Quantiles};
 use super::opponent;
 use super::shot::Light;
-use super::temporal::Mix;
 use crate::maths::simd::vectorised;
 use crate::maths::{at_least, at_most, lerp};
+use crate::picture::temporal::Mix;
 use crate::picture::{LUMA, Picture};
 
 /// What a light does to a colour that was made under a white one.

@@ -9,36 +9,32 @@ use crate::picture::{Picture, Plane};
 use crate::teeth::arch::ENAMEL;
 
 /// In cells. It is about half a tooth, so the old grooves and stains leave no trace.
-const BLUR: f32 = 4.5;
+const BLUR: f32 = 4.0;
 /// The weight that a column has with no teeth in it.
 const NONE: f32 = 0.002;
 
 /// What a channel that the camera clipped is taken to have been, over white.
 const CLIPPED: f32 = 0.15;
 
-pub struct Light {
+pub struct Falloff {
     /// For each jaw, a gain for each column of cells. They bring the new teeth to the old ones'
     /// colour, over `overall`.
     pub gains: [Picture; 2],
     /// What the shot's light and the person's own shade do to the teeth in front.
     pub overall: Vec3,
+    /// The colour of the old teeth where they are brightest.
+    pub shade: Vec3,
 }
 
-impl Light {
+impl Falloff {
     /// `drawn` has the colours of each new arch, times the share of a cell that it covers, and
     /// then that share.
     pub fn measure(mouth: &Mouth, drawn: &[[Plane; 4]; 2]) -> Self {
-        let (luma, [upper, lower]) = (mouth.colour.luma(), &mouth.enamel);
-        let lit =
-            Plane::sum_of([&luma, upper, lower], |[luma, upper, lower]| luma * (upper + lower))
-                as f32;
-        let usual = (lit / (upper.sum() + lower.sum() + 1e-3)).max(0.01);
+        let luma = mouth.colour.luma();
         let along = |plane: &Plane| plane.column_sums().blurred(BLUR);
+        let mut shade = Vec3::ZERO;
         let mut gains = [0, 1].map(|jaw| {
-            // The rim of a tooth is mixed with the dark around it, so its middle counts most.
-            let mut weights = mouth.enamel[jaw].clone();
-            weights
-                .combine([&luma], |weight, [luma]| (weight * at_least(luma, 0.0) / usual).powi(4));
+            let weights = core_weights(&mouth.enamel[jaw], &luma);
             let weighted = |plane: &Plane| {
                 let mut products = plane.clone();
                 products.combine([&weights], |value, [weight]| at_least(value, 0.0) * weight);
@@ -48,7 +44,8 @@ impl Light {
             Picture::from_planes(|channel| {
                 let mut old = weighted(&unclipped(&mouth.colour.planes[channel]));
                 old.combine([&total], |sum, [total]| sum / (total + NONE));
-                let mut gains = without_dips(old);
+                shade[channel] = shade[channel].max(old.range().1);
+                let mut gains = without_dips(&old);
                 let body = ENAMEL[channel];
                 gains
                     .combine([&weighted(&drawn[jaw][channel]), &covered], |old, [new, covered]| {
@@ -65,7 +62,7 @@ impl Light {
                 .for_each(|gains| gains.planes[channel].combine([], |gain, []| gain / highest));
             highest
         }));
-        Self { gains, overall }
+        Self { gains, overall, shade }
     }
 }
 
@@ -76,4 +73,21 @@ fn unclipped(plane: &Plane) -> Plane {
         value + CLIPPED * smoothstep(value, 0.95, 1.0) * smoothstep(value, 1.2, 1.05)
     });
     plane
+}
+
+/// The rim of a tooth is mixed with the dark around it, so in each column the brightest enamel
+/// counts most. All columns with teeth in them count about alike.
+fn core_weights(enamel: &Plane, luma: &Plane) -> Plane {
+    let mut certain = enamel.clone();
+    certain.combine([], |probability, []| probability.powi(4));
+    let mut weights = certain.clone();
+    weights.combine([luma], |certain, [luma]| certain * (at_least(luma, 0.0) + 0.02).powi(4));
+    let mut scales = certain.column_sums();
+    scales.combine([&weights.column_sums()], |height, [sum]| {
+        height / ((1.0 + height) * (sum + 1e-12))
+    });
+    for row in weights.chunks_mut(enamel.width()) {
+        row.iter_mut().zip(scales.iter()).for_each(|(weight, scale)| *weight *= scale);
+    }
+    weights
 }
