@@ -26,7 +26,9 @@ node {
 
 
 def main() -> None:
-    pipeline = "filesrc location=samples/astronaut.jpg ! jpegdec ! videoconvert ! video/x-raw,format=RGB ! fdsink"
+    pipeline = (
+        "filesrc location=samples/astronaut.jpg ! jpegdec ! videoconvert ! video/x-raw,format=RGB ! fdsink"
+    )
     decoded = subprocess.check_output(["gst-launch-1.0", "-q", *pipeline.split()], cwd=CHECKOUT)
     portrait = np.frombuffer(decoded, np.uint8).reshape(512, 512, 3)
 
@@ -38,7 +40,9 @@ def main() -> None:
     best = int(logits.argmax())
     cell, columns = (best // 2, 16) if best < 512 else ((best - 512) // 6, 8)
     middle = (np.array([cell % columns, cell // columns]) + 0.5) * 128 / columns
-    print("the face's middle and size:", (middle + boxes[best, :2] + [160, 50]).round(2), boxes[best, 2:4].max())
+    print(
+        "the face's middle and size:", (middle + boxes[best, :2] + [160, 50]).round(2), boxes[best, 2:4].max()
+    )
 
     config = text_format.Parse(GRAPH, calculator_pb2.CalculatorGraphConfig())
     whole = rect_pb2.NormalizedRect(x_center=0.5, y_center=0.5, width=1, height=1)

@@ -22,7 +22,9 @@ class Lips:
 
     @classmethod
     def random(cls, rng: Rng) -> "Lips":
-        gap = rng.choice([0, rng.uniform(1, 6), rng.uniform(6, 18), rng.uniform(14, 42)], p=[0.03, 0.14, 0.61, 0.22])
+        gap = rng.choice(
+            [0, rng.uniform(1, 6), rng.uniform(6, 18), rng.uniform(14, 42)], p=[0.03, 0.14, 0.61, 0.22]
+        )
         is_smile = rng.random() < (0.7 if 5 < gap < 20 else 0.25)
         half_width = rng.uniform(25, 37) if is_smile else rng.uniform(max(15, 0.55 * gap), 30)
         rise = rng.uniform(-0.4 * gap, 6 - 0.2 * gap) if is_smile else rng.uniform(-0.7, -0.25) * gap
@@ -30,7 +32,9 @@ class Lips:
         across = across + rng.normal(0, 0.15) * np.clip(1 - across**2, 0, 1)
         middle = np.clip(1 - across**2, 0, 1)
         # Near the corners the lips may still be together.
-        parted = np.clip(1 - (across / (1 - rng.uniform(0, 0.12 if is_smile or gap > 15 else 0.5))) ** 2, 0, 1)
+        parted = np.clip(
+            1 - (across / (1 - rng.uniform(0, 0.12 if is_smile or gap > 15 else 0.5))) ** 2, 0, 1
+        )
         top = rise * middle ** rng.uniform(0.5, 1.2) + rng.normal(0, 0.5) * np.sqrt(middle) * wiggle(rng, 8)
         top += rng.uniform(0, 1.3) * bell(across, 0.22)
         opening = gap * parted ** rng.uniform(0.45, 1) * (1 + 0.05 * wiggle(rng, 9))
@@ -76,7 +80,9 @@ def paint_mouth(rng: Rng) -> tuple[Canvas, Lips]:
     canvas = Canvas.around(middle + rng.uniform(-1, 1) * max(3, lips.gap / 2 - 8))
     y = canvas.y
 
-    canvas.colour += shaded(palette.gum, rng.uniform(0.2, 0.72) ** 2 * np.exp(0.3 * noise(rng, 12, 9)), 0.4 * rng.random())
+    canvas.colour += shaded(
+        palette.gum, rng.uniform(0.2, 0.72) ** 2 * np.exp(0.3 * noise(rng, 12, 9)), 0.4 * rng.random()
+    )
     upper_edge = top + (rng.uniform(3, 13) if rng.random() < 0.7 else rng.uniform(-4, 4))
     # In most smiles the upper teeth reach the lower lip, and follow its curve.
     is_full = lips.half_width > 26 and 7 < lips.gap < 16 and rng.random() < 0.55
@@ -93,7 +99,9 @@ def paint_mouth(rng: Rng) -> tuple[Canvas, Lips]:
     pitch = rng.normal(-0.05 - 0.018 * max(upper_edge, -3), 0.09)
     lower_pitch = pitch - (lower_edge - upper_edge) * rng.uniform(0.006, 0.016) + rng.normal(0, 0.04)
     pose = (yaw, midline + 14 * yaw, float(lips.top[-1] - lips.top[0]) / 130 + rng.normal(0, 0.025))
-    paint_arch(rng, canvas, palette, Part.LOWER, (lower_edge, lower_pitch, *pose), reach * rng.uniform(0.55, 1.05))
+    paint_arch(
+        rng, canvas, palette, Part.LOWER, (lower_edge, lower_pitch, *pose), reach * rng.uniform(0.55, 1.05)
+    )
     paint_arch(rng, canvas, palette, Part.UPPER, (upper_edge, pitch, *pose), reach)
 
     light = 1 - rng.uniform(0, 0.6) * np.exp(-(y - lips.top).clip(0) / rng.uniform(0.4, 2.5))
@@ -111,16 +119,22 @@ def paint_tongue(
 ) -> None:
     """`look` is the height of its middle, and the least light that falls on it."""
     (middle, dimmest), radii = look, (rng.uniform(12, 24), rng.uniform(7, 18))
-    radius = np.hypot((X - rng.normal(0, 3)) / radii[0], (canvas.y - middle) / radii[1]) + 0.04 * noise(rng, 9, 9)
+    radius = np.hypot((X - rng.normal(0, 3)) / radii[0], (canvas.y - middle) / radii[1]) + 0.04 * noise(
+        rng, 9, 9
+    )
     light = rng.uniform(dimmest, 1.15) * (1 - rng.uniform(0.1, 0.6) * radius.clip(0, 1) ** 3)
     light = light * np.exp(rng.uniform(0, 0.04) * (canvas.y - middle).clip(-20, 3) + 0.06 * noise(rng, 3, 3))
     coated = palette.gum + rng.uniform(0, 0.45) * (palette.gum[0] - palette.gum) * bell(radius, 0.7)
-    colour = shaded(floats(coated), light, rng.uniform(0, 0.4)) + rng.uniform(0, 0.25) * inside(noise(rng, 3, 2) - 2, 1)
+    colour = shaded(floats(coated), light, rng.uniform(0, 0.4)) + rng.uniform(0, 0.25) * inside(
+        noise(rng, 3, 2) - 2, 1
+    )
     softness = rng.uniform(0.4, 6) if part == Part.CAVITY else 0.5
     canvas.paint(inside((1 - radius) * radii[1], softness) * inside(canvas.y - ceiling), floats(colour), part)
 
 
-def paint_arch(rng: Rng, canvas: Canvas, palette: Palette, part: Part, pose: tuple[float, ...], light: float) -> None:
+def paint_arch(
+    rng: Rng, canvas: Canvas, palette: Palette, part: Part, pose: tuple[float, ...], light: float
+) -> None:
     """`pose` is the height of the biting edge, the pitch, the yaw, the midline and the roll."""
     (edge, pitch, yaw, midline, roll), down = pose, 1 if part == Part.UPPER else -1
     crooked, size = rng.uniform(0, 1) ** 3, rng.uniform(0.85, 1.2)
@@ -159,7 +173,11 @@ def paint_arch(rng: Rng, canvas: Canvas, palette: Palette, part: Part, pose: tup
     if part == Part.UPPER:
         shadow = rng.uniform(0.2, 0.85) * np.exp(-(canvas.y - biting).clip(0) / rng.uniform(0.4, 2.2))
         canvas.colour = shaded(canvas.colour, 1 - shadow * on_arch * inside(above), palette.redness)
-    lit = lit * floats(np.exp(rng.normal(0, 0.03 + 0.1 * crooked, 14)))[tooth] * (1 - rng.uniform(0, 0.25) * across**2)
+    lit = (
+        lit
+        * floats(np.exp(rng.normal(0, 0.03 + 0.1 * crooked, 14)))[tooth]
+        * (1 - rng.uniform(0, 0.25) * across**2)
+    )
     lit = lit * (1 - rng.uniform(0, 0.6) * across ** rng.uniform(6, 20))
     lit = lit * (1 - rng.uniform(0, 0.25) * bell(above, 2.5)) * np.exp(0.03 * noise(rng, 2, 4))
     stain = np.exp(rng.normal(0, 0.04, 14)[tooth] * rgb(0, 0.3, 1))
@@ -176,8 +194,15 @@ def paint_face(rng: Rng, canvas: Canvas, lips: Lips, palette: Palette) -> None:
     above, below = lips.top - canvas.y, canvas.y - lips.bottom
     beyond = np.maximum(above, below)
     face = Canvas(canvas.y, np.zeros_like(canvas.colour), canvas.parts)
-    fold = np.abs(X) - lips.half_width - rng.uniform(1, 8) + rng.uniform(0, 0.03) * (canvas.y - rng.normal(0, 6)) ** 2
-    light = np.exp(0.06 * noise(rng, 14, 12)) * (1 - rng.uniform(0, 0.6) ** 2 * bell(fold, rng.uniform(0.7, 4)))
+    fold = (
+        np.abs(X)
+        - lips.half_width
+        - rng.uniform(1, 8)
+        + rng.uniform(0, 0.03) * (canvas.y - rng.normal(0, 6)) ** 2
+    )
+    light = np.exp(0.06 * noise(rng, 14, 12)) * (
+        1 - rng.uniform(0, 0.6) ** 2 * bell(fold, rng.uniform(0.7, 4))
+    )
     fullness = rng.uniform(0.4, 1.3) * lips.middle ** rng.uniform(0.4, 0.9)
     upper, lower = rng.uniform(3, 9) * fullness + 0.05, rng.uniform(7, 12) * fullness + 0.05
     light *= 1 - rng.uniform(0, 0.45) * lips.middle * bell(below - lower - 2, 3)
@@ -189,7 +214,9 @@ def paint_face(rng: Rng, canvas: Canvas, lips: Lips, palette: Palette) -> None:
     light *= np.exp(rng.uniform(0, 0.07) * noise(rng, 1, 5) + 0.05 * noise(rng, 7, 4))
     lining = rng.uniform(0, 0.8) * bell(depth, 0.4)
     lip = shaded(floats(palette.lip + lining * (palette.gum - palette.lip)), light, palette.redness)
-    gloss = bell(below / lower - rng.uniform(0.15, 0.65), rng.uniform(0.08, 0.25)) * bell(X - rng.normal(0, 6), 11)
+    gloss = bell(below / lower - rng.uniform(0.15, 0.65), rng.uniform(0.08, 0.25)) * bell(
+        X - rng.normal(0, 6), 11
+    )
     gloss = gloss + 0.4 * rng.random() * bell(above / upper - 0.7, 0.25) * bell(X, 12)
     lip += rng.uniform(0, 0.9) ** 2 * (gloss * (0.8 + 0.4 * noise(rng, 1.2, 2))).clip(0, 1) * (1 - lip)
     face.paint(inside((1 - depth) * upper, rng.uniform(0.4, 3)) * inside(lips.middle - 0.01, 0.02), lip)
@@ -202,7 +229,13 @@ def paint_face(rng: Rng, canvas: Canvas, lips: Lips, palette: Palette) -> None:
     if rng.random() < 0.25:
         strands = noise(rng, 0.6, rng.uniform(0.6, 3))
         moustache = inside(above - upper * rng.uniform(-0.1, 1.2) + 0.6 * strands, 1.5)
-        hair = np.maximum(moustache * inside(lips.half_width + 4 - np.abs(X), 5), inside(below - lower - 3, 4))
-        shade = rng.uniform(0.25, 0.95) ** 2 * rgb(1, *np.sort(rng.uniform(0.65, 1, 2))[::-1]) * np.exp(0.25 * strands)
+        hair = np.maximum(
+            moustache * inside(lips.half_width + 4 - np.abs(X), 5), inside(below - lower - 3, 4)
+        )
+        shade = (
+            rng.uniform(0.25, 0.95) ** 2
+            * rgb(1, *np.sort(rng.uniform(0.65, 1, 2))[::-1])
+            * np.exp(0.25 * strands)
+        )
         face.paint(floats(rng.uniform(0.3, 1) * hair), floats(shade))
     canvas.paint(floats(cover), face.colour, Part.OUTSIDE)

@@ -39,7 +39,9 @@ def bell(distance: npt.ArrayLike, width: float) -> Array:
 
 def wiggle(rng: Rng, knots: int) -> Array:
     """A smooth random curve across the grid, of unit size."""
-    return floats(cv2.resize(floats(rng.normal(size=(1, knots))), (len(X), 1), interpolation=cv2.INTER_CUBIC)[0])
+    return floats(
+        cv2.resize(floats(rng.normal(size=(1, knots))), (len(X), 1), interpolation=cv2.INTER_CUBIC)[0]
+    )
 
 
 def noise(rng: Rng, across: float, down: float) -> Array:

@@ -3,7 +3,23 @@
 import cv2
 import numpy as np
 from anatomy import Lips, Palette, paint_mouth
-from canvas import COLUMNS, ROWS, STEP, Array, Canvas, Part, Rng, X, bell, floats, inside, noise, rgb, shaded, wiggle
+from canvas import (
+    COLUMNS,
+    ROWS,
+    STEP,
+    Array,
+    Canvas,
+    Part,
+    Rng,
+    X,
+    bell,
+    floats,
+    inside,
+    noise,
+    rgb,
+    shaded,
+    wiggle,
+)
 
 # The distance from a tracked lip, in millimetres, at which the network's hint levels off.
 HINT_REACH = 8
@@ -32,7 +48,11 @@ def paint_obstacle(rng: Rng, canvas: Canvas) -> None:
     if not is_hand:
         colour = floats(rng.uniform(0.6, 1) * rgb(1, *rng.uniform(0.85, 1.02, 2)))
         colour = colour if rng.random() < 0.55 else rgb(*rng.uniform(0.03, 1) * rng.uniform(0.1, 1, 3))
-    radius = rng.uniform(6, 10) if is_hand else rng.choice([rng.uniform(2, 5), rng.uniform(12, 45)], p=[0.25, 0.75])
+    radius = (
+        rng.uniform(6, 10)
+        if is_hand
+        else rng.choice([rng.uniform(2, 5), rng.uniform(12, 45)], p=[0.25, 0.75])
+    )
     angle, tip = rng.uniform(0, 2 * np.pi), (rng.normal(0, 14), float(canvas.y.mean()) + rng.normal(0, 7))
     along = (X - tip[0]) * np.cos(angle) + (canvas.y - tip[1]) * np.sin(angle) + rng.uniform(-0.5, 2) * radius
     across = (canvas.y - tip[1]) * np.cos(angle) - (X - tip[0]) * np.sin(angle)
@@ -42,7 +62,9 @@ def paint_obstacle(rng: Rng, canvas: Canvas) -> None:
         ahead = (blunt * radius - along - rng.normal(0, 5)).clip(0)
         depth = floats(blunt * radius - np.hypot((aside - (1 - blunt) * radius).clip(0), ahead))
         canvas.colour *= 1 - rng.uniform(0, 0.5) * bell(depth, rng.uniform(1, 6))
-        light = (1 - rng.uniform(0, 0.55) * bell(depth, rng.uniform(1, 6))) * np.exp(0.05 * noise(rng, 12, 12))
+        light = (1 - rng.uniform(0, 0.55) * bell(depth, rng.uniform(1, 6))) * np.exp(
+            0.05 * noise(rng, 12, 12)
+        )
         pattern = rng.uniform(0, 0.8) ** 3 * np.tanh(3 * noise(rng, *rng.uniform(1, 12, 2)))
         surface = shaded(colour, light * np.exp(pattern * (0.3 if is_hand else 1)), 0.4 * is_hand)
         canvas.paint(inside(depth), surface, Part.OUTSIDE)
@@ -71,11 +93,13 @@ def filmed(rng: Rng, planes: Array) -> Array:
     planes = planes * np.exp(rgb(warmth, rng.normal(0, 0.03), -1.6 * warmth) + 0.05 - 1.1 * rng.random() ** 2)
     saturation = 0 if rng.random() < 0.04 else rng.uniform(0.6, 1.3)
     planes = planes + (saturation - 1) * (planes - planes.mean(0))
-    picture = np.hypot(planes.clip(0, 1) ** rng.uniform(0.8, 1.35), rng.uniform(0, 0.35) ** 2).transpose(1, 2, 0)
+    picture = np.hypot(planes.clip(0, 1) ** rng.uniform(0.8, 1.35), rng.uniform(0, 0.35) ** 2).transpose(
+        1, 2, 0
+    )
 
     picture = cv2.GaussianBlur(floats(picture), (0, 0), (0.1 + 1.2 * rng.random() ** 3) / STEP)
     if rng.random() < 0.15:
-        picture = cv2.blur(picture, rng.permutation([1, 2 * rng.integers(1, 6) + 1]).tolist())
+        picture = cv2.blur(picture, rng.permutation([1, 2 * int(rng.integers(1, 6)) + 1]).tolist())
     pixel = np.exp(rng.uniform(np.log(STEP), np.log(1.6)))
     size = [int(2 * cells * STEP / pixel) for cells in (COLUMNS, ROWS)]
     picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
@@ -83,5 +107,5 @@ def filmed(rng: Rng, planes: Array) -> Array:
     picture += rng.choice([0, 0, 0.5, 1.2]) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
     codes = np.rint(picture.clip(0, 1) * 255).astype(np.uint8)[..., ::-1]
     coded = cv2.imencode(".jpg", codes, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(45, 100))])[1]
-    decoded = floats(cv2.imdecode(coded, cv2.IMREAD_COLOR_RGB)) / 255
+    decoded = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR_RGB), np.float32) / 255
     return floats(cv2.resize(decoded, (2 * COLUMNS, 2 * ROWS))).transpose(2, 0, 1)

@@ -22,7 +22,9 @@ class Layer(nn.Sequential):
     """A convolution with a batch norm, which is folded into it for export."""
 
     def __init__(self, inputs: int, outputs: int, side: int = 3, stride: int = 1, groups: int = 1) -> None:
-        super().__init__(nn.Conv2d(inputs, outputs, side, stride, side // 2, groups=groups), nn.BatchNorm2d(outputs))
+        super().__init__(
+            nn.Conv2d(inputs, outputs, side, stride, side // 2, groups=groups), nn.BatchNorm2d(outputs)
+        )
 
 
 class Parser(nn.Module):
@@ -71,7 +73,10 @@ def loss_of(parser: Parser, batch: Tensor) -> Tensor:
     colour, hints, parts = (batch / 255).split([3, 2, len(Part)], 1)
     if parser.training:
         # Each example comes many times, so it must not look the same twice.
-        colour = colour ** (0.15 * torch.randn(len(batch), 1, 1, 1) + 0.04 * torch.randn(len(batch), 3, 1, 1)).exp()
+        colour = (
+            colour
+            ** (0.15 * torch.randn(len(batch), 1, 1, 1) + 0.04 * torch.randn(len(batch), 3, 1, 1)).exp()
+        )
         grey = colour.mean(1, keepdim=True)
         colour = grey.lerp(colour, 0.7 + 0.6 * torch.rand(len(batch), 1, 1, 1)).clamp(0)
     inputs = features(colour, 2 * hints - 1).contiguous(memory_format=torch.channels_last)
@@ -94,7 +99,9 @@ def export(parser: Parser, path: Path) -> None:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("output", type=Path, help="the .safetensors file to write")
-    options.add_argument("--work", type=Path, default=Path("target/mouths"), help="for examples and checkpoints")
+    options.add_argument(
+        "--work", type=Path, default=Path("target/mouths"), help="for examples and checkpoints"
+    )
     options.add_argument("--examples", type=int, default=32_000)
     options.add_argument("--steps", type=int, default=11_000)
     options.add_argument("--seed", type=int, default=0)
@@ -102,9 +109,9 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(args.seed)
     args.work.mkdir(parents=True, exist_ok=True)
-    held_back, taught = examples(args.examples, args.seed, args.work / f"examples-{args.seed}.npy").tensor_split(
-        [HELD_BACK]
-    )
+    held_back, taught = examples(
+        args.examples, args.seed, args.work / f"examples-{args.seed}.npy"
+    ).tensor_split([HELD_BACK])
 
     parser, checkpoint = Parser(), args.work / "checkpoint.pt"
     if checkpoint.exists():
