@@ -60,6 +60,12 @@ pub fn splat<S: Simd>(simd: S, value: f32) -> Floats<S> {
     Floats::<S>::splat(simd, value)
 }
 
+/// A clamp that takes NaN to `low`.
+#[inline(always)]
+pub fn clamped<S: Simd>(simd: S, values: Floats<S>, low: f32, high: f32) -> Floats<S> {
+    values.simd_gt(low).select(values.min(high), splat(simd, low))
+}
+
 /// The whole vector that starts at `at`.
 #[inline(always)]
 pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Floats<S> {

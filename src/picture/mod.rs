@@ -9,6 +9,7 @@ mod rect;
 pub mod regions;
 pub mod resample;
 mod run;
+mod sampler;
 pub mod temporal;
 pub mod transfer;
 mod warp;
@@ -20,6 +21,7 @@ pub use self::cutout::Cutout;
 pub use self::plane::Plane;
 pub use self::rect::Rect;
 pub use self::run::Run;
+pub use self::sampler::Sampler;
 pub use self::warp::{bilinear, warp};
 
 use crate::maths::lerp;

@@ -310,6 +310,10 @@ impl<'a> PlacedFrame<'a> {
 
     fn source_colour(&self, region: SourceRegion) -> Picture {
         let Rect { x, width, height, .. } = region.area;
+        // Rows that are read together share the work on their chroma.
+        if region.row(height - 1) == region.row(0) + height - 1 {
+            return self.source.read(Rect { y: region.row(0), ..region.area });
+        }
         Picture::from_rows(width, height, |y, rows| self.source.read_row(region.row(y), x, rows))
     }
 }

@@ -1,14 +1,16 @@
 //! Lays a picture on a quadrilateral, in perspective.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Field;
-use crate::picture::{Plane, Rect};
+use crate::maths::buffer::LINE;
+use crate::maths::simd::*;
+use crate::picture::{Plane, Rect, Sampler};
 
 /// The size of the pieces that are warped by themselves, so that each reads little of the source.
 const TILE: (usize, usize) = (128, 32);
-/// A wider filter than this skips pixels, which bounds the cost of an extreme perspective.
-const MAX_TAPS: usize = 32;
 
 type Point = [f64; 2];
 /// Acts on columns `[x, y, 1]`.
@@ -131,14 +133,17 @@ pub(super) struct Warp {
     pub bounds: Rect,
 }
 
-/// The part of the source that one pixel of the frame shows.
-#[derive(Clone, Copy, Default)]
-struct Footprint {
-    centre: [f32; 2],
-    /// The radius of the triangular filter. It widens when downscaling, so that nothing aliases.
-    radius: [f32; 2],
-    /// The share of the pixel that lies inside the quadrilateral.
-    coverage: f32,
+/// The part of the source that each pixel of a tile shows. Pairs go across, and then down.
+struct Footprints {
+    centres: [Plane; 2],
+    /// Those of the triangular filter. It widens when downscaling, so that nothing aliases.
+    radii: [Plane; 2],
+    /// The share of each pixel that lies inside the quadrilateral.
+    coverage: Plane,
+    /// For each row, the columns that hold all of its coverage.
+    spans: Vec<Range<usize>>,
+    /// The part of the source that they read.
+    window: Rect,
 }
 
 impl Warp {
@@ -188,21 +193,58 @@ impl Warp {
     }
 
     #[inline(always)]
-    fn footprint(&self, at: Point) -> Footprint {
-        let [a, b, c, d] = self.edges.each_ref().map(|edge| (dot(edge, at) + 0.5).clamp(0.0, 1.0));
-        let coverage = ((a + c - 1.0).max(0.0) * (b + d - 1.0).max(0.0)) as f32;
-        let [_, _, depth] = &self.to_source;
-        let scale = dot(depth, at).recip();
-        let mut footprint = Footprint { coverage, ..Footprint::default() };
-        for (axis, len) in [self.source.width, self.source.height].into_iter().enumerate() {
-            let row = &self.to_source[axis];
-            let place = dot(row, at) * scale;
-            let [dx, dy] = [0, 1].map(|along| (row[along] - place * depth[along]) * scale);
-            // Beyond the horizon these are NaN, which `max` before `min` turns into valid values.
-            footprint.centre[axis] = (place as f32).max(0.0).min((len - 1) as f32);
-            footprint.radius[axis] = ((dx * dx + dy * dy) as f32).sqrt().max(1.0).min(len as f32);
+    fn footprints<S: Simd>(&self, simd: S, tile: Rect) -> Footprints {
+        let plane = || Plane::scratch(tile.width.next_multiple_of(LINE), tile.height);
+        let (mut centres, mut radii) = ([plane(), plane()], [plane(), plane()]);
+        let (mut coverage, mut spans) = (plane(), Vec::with_capacity(tile.height));
+        let (mut low, mut high) = ([splat(simd, f32::MAX); 2], [splat(simd, 0.0); 2]);
+        let lens = [self.source.width, self.source.height].map(|len| len as f32);
+        let slopes = self.to_source.map(|row| row.map(|term| term as f32));
+        for y in 0..tile.height {
+            // Single precision is enough for the short way from the start of the tile's row.
+            let start = [tile.x as f64, (tile.y + y) as f64];
+            let line = |row: [f64; 3]| [row[0] as f32, dot(&row, start) as f32];
+            let (edges, to_source) = (self.edges.map(line), self.to_source.map(line));
+            let mut span = 0..0;
+            for at in (0..tile.width).step_by(lanes::<S>()) {
+                let x = Floats::<S>::from_fn(simd, |lane| lane as f32) + at as f32;
+                let mut inside = [x; 4];
+                for (inside, [slope, start]) in inside.iter_mut().zip(edges) {
+                    *inside = x.mul_add(slope, start + 0.5).max(0.0).min(1.0);
+                }
+                let [a, b, c, d] = inside;
+                let share = (a + c - 1.0).max(0.0) * (b + d - 1.0).max(0.0);
+                store::<S>(share, coverage.row_mut(y), at);
+                let is_covered = share.simd_gt(0.0) & x.simd_lt(tile.width as f32);
+                let bits = is_covered.to_bitmask();
+                if bits != 0 {
+                    let first = if span.is_empty() {
+                        at + bits.trailing_zeros() as usize
+                    } else {
+                        span.start
+                    };
+                    span = first..at + bits.ilog2() as usize + 1;
+                }
+                let scale = splat(simd, 1.0) / x.mul_add(to_source[2][0], to_source[2][1]);
+                for axis in 0..2 {
+                    let place = x.mul_add(to_source[axis][0], to_source[axis][1]) * scale;
+                    let dx = place.mul_add(-slopes[2][0], slopes[axis][0]) * scale;
+                    let dy = place.mul_add(-slopes[2][1], slopes[axis][1]) * scale;
+                    // On the horizon these are NaN.
+                    let centre = clamped(simd, place, 0.0, lens[axis] - 1.0);
+                    let radius = clamped(simd, dx.mul_add(dx, dy * dy).sqrt(), 1.0, lens[axis]);
+                    low[axis] = is_covered.select(low[axis].min(centre - radius), low[axis]);
+                    high[axis] = is_covered.select(high[axis].max(centre + radius), high[axis]);
+                    store::<S>(centre, centres[axis].row_mut(y), at);
+                    store::<S>(radius, radii[axis].row_mut(y), at);
+                }
+            }
+            spans.push(span);
         }
-        footprint
+        let columns = low[0].reduce_min() as usize..high[0].reduce_max() as usize + 1;
+        let rows = low[1].reduce_min() as usize..high[1].reduce_max() as usize + 1;
+        let window = Rect::spanning(columns, rows).intersection(self.source);
+        Footprints { centres, radii, coverage, spans, window }
     }
 
     /// `area` of the frame, times the share of each pixel that is covered. `read` gives any part
@@ -213,7 +255,9 @@ impl Warp {
         read: &(dyn Fn(Rect) -> [Plane; N] + Sync),
     ) -> [Plane; N] {
         let tiles: Vec<_> = area.tiles(TILE.0, TILE.1).collect();
-        let parts: Vec<_> = tiles.par_iter().map(|&tile| self.tile(tile, read)).collect();
+        let least = TILE.1.div_ceil(area.height.max(1));
+        let parts: Vec<_> =
+            tiles.par_iter().with_min_len(least).map(|&tile| self.tile(tile, read)).collect();
         std::array::from_fn(|channel| {
             let mut whole = Plane::scratch(area.width, area.height);
             tiles
@@ -226,64 +270,28 @@ impl Warp {
 
     fn tile<const N: usize>(&self, tile: Rect, read: &dyn Fn(Rect) -> [Plane; N]) -> [Plane; N] {
         let mut out = std::array::from_fn(|_| Plane::filled(tile.width, tile.height, 0.0));
-        let mut covered = Vec::with_capacity(tile.area());
-        let (mut low, mut high) = ([f32::MAX; 2], [0.0_f32; 2]);
-        for y in tile.rows() {
-            for x in tile.columns() {
-                let footprint = self.footprint([x as f64, y as f64]);
-                if footprint.coverage > 0.0 {
-                    let Footprint { centre, radius, .. } = footprint;
-                    low = [0, 1].map(|axis| low[axis].min(centre[axis] - radius[axis]));
-                    high = [0, 1].map(|axis| high[axis].max(centre[axis] + radius[axis]));
-                    covered.push(((y - tile.y) * tile.width + x - tile.x, footprint));
-                }
-            }
-        }
-        if covered.is_empty() {
+        let Footprints { mut centres, radii, coverage, spans, window } =
+            dispatch!(level(), simd => self.footprints(simd, tile));
+        if window.is_empty() {
             return out;
         }
-        let [columns, rows] = [0, 1].map(|axis| low[axis] as usize..high[axis] as usize + 1);
-        let window = Rect::spanning(columns, rows).intersection(self.source);
+        for (centres, start) in centres.iter_mut().zip([window.x as f32, window.y as f32]) {
+            centres.combine([], move |centre, []| centre - start);
+        }
         let source = read(window);
-        let planes = source.each_ref().map(|plane| &plane[..]);
-        for (index, footprint) in covered {
-            let values = footprint.gather(window, planes);
-            out.iter_mut()
-                .zip(values)
-                .for_each(|(plane, value): (&mut Plane, _)| plane[index] = value);
+        let sampler = Sampler::new(source.each_ref());
+        for (y, span) in spans.into_iter().enumerate() {
+            let part = |plane| &Plane::row(plane, y)[span.clone()];
+            let mut rows =
+                out.each_mut().map(|plane: &mut Plane| &mut plane.row_mut(y)[span.clone()]);
+            let (centres, radii) = (centres.each_ref().map(part), radii.each_ref().map(part));
+            sampler.filter(centres, radii, rows.each_mut().map(|row| &mut **row));
+            let shares = part(&coverage);
+            vectorised!(for row in rows {
+                row.iter_mut().zip(shares).for_each(|(value, share)| *value *= share);
+            });
         }
         out
-    }
-}
-
-impl Footprint {
-    /// The pixels of `0..len` that it has along one axis, counted from `start`, with their weights.
-    #[inline(always)]
-    fn taps(
-        self,
-        axis: usize,
-        start: usize,
-        len: usize,
-    ) -> impl Iterator<Item = (usize, f32)> + Clone {
-        let (centre, radius) = (self.centre[axis] - start as f32, self.radius[axis]);
-        let (first, end) =
-            ((centre - radius + 1.0) as usize, len.min((centre + radius) as usize + 1));
-        let step = end.saturating_sub(first).div_ceil(MAX_TAPS).max(1);
-        (first..end).step_by(step).map(move |tap| (tap, radius - (tap as f32 - centre).abs()))
-    }
-
-    #[inline(always)]
-    fn gather<const N: usize>(self, window: Rect, planes: [&[f32]; N]) -> [f32; N] {
-        let (mut sums, mut total) = ([0.0; N], 0.0);
-        let across = self.taps(0, window.x, window.width);
-        for (y, row_weight) in self.taps(1, window.y, window.height) {
-            for (x, weight) in across.clone() {
-                let (at, weight) = (y * window.width + x, weight * row_weight);
-                sums.iter_mut().zip(planes).for_each(|(sum, plane)| *sum += weight * plane[at]);
-                total += weight;
-            }
-        }
-        sums.map(|sum| sum / total * self.coverage)
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::{Add, Mul, Sub};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 
-use super::texture::bilinear;
-use crate::picture::{Plane, Rect};
+use crate::maths::simd::vectorised;
+use crate::picture::{Plane, Rect, Sampler};
 
 /// The longer side of the finest level is at most this, and the coarsest is at least this.
 const SIDES: [usize; 2] = [256, 24];
@@ -93,17 +93,27 @@ impl Mul<f32> for Flow {
 }
 
 impl PyramidLevel {
-    fn place(&self, x: usize, y: usize) -> [f32; 2] {
-        [(x as f32 - self.middle[0]) * self.scale, (y as f32 - self.middle[1]) * self.scale]
+    #[inline(always)]
+    fn place(&self, x: f32, y: f32) -> [f32; 2] {
+        [(x - self.middle[0]) * self.scale, (y - self.middle[1]) * self.scale]
     }
 
-    /// What `flow` brings to a pixel, unless it comes from outside.
-    fn moved(&self, flow: Flow, x: usize, y: usize) -> Option<f32> {
-        let [dx, dy] = flow.at(self.place(x, y));
-        let (x, y) = (x as f32 - dx / self.scale, y as f32 - dy / self.scale);
-        let is_within = |place: f32, len: usize| (0.0..(len - 1) as f32).contains(&place);
-        (is_within(x, self.detail.width()) && is_within(y, self.detail.height()))
-            .then(|| bilinear(&self.detail, x, y))
+    /// What `flow` brings to row `y`, at every `stride` pixels from column `first` on. It is NaN
+    /// where it comes from outside.
+    fn moved(&self, flow: Flow, y: usize, [first, stride]: [usize; 2], out: &mut [f32]) {
+        let [mut xs, mut ys] = [(); 2].map(|()| Plane::scratch(out.len(), 1));
+        let [y, first, stride] = [y, first, stride].map(|number| number as f32);
+        vectorised!(for ((across, down), at) in xs.iter_mut().zip(&mut ys[..]).zip(0..i32::MAX) {
+            let x = first + stride * at as f32;
+            let [dx, dy] = flow.at(self.place(x, y));
+            (*across, *down) = (x - dx / self.scale, y - dy / self.scale);
+        });
+        Sampler::new([&self.detail]).interpolate([&xs, &ys], [&mut *out]);
+        let [columns, rows] =
+            [self.detail.width(), self.detail.height()].map(|len| 0.0..(len - 1) as f32);
+        for ((value, x), y) in out.iter_mut().zip(&xs[..]).zip(&ys[..]) {
+            *value = if columns.contains(x) & rows.contains(y) { *value } else { f32::NAN };
+        }
     }
 
     /// The whole-pixel shift from `before` that fits best, and of equals the shortest.
@@ -137,15 +147,17 @@ impl PyramidLevel {
     fn refine(&self, before: &Self, flow: Flow, outlier: f32) -> Flow {
         let stride = (self.detail.len() as f32 / POINTS as f32).sqrt().ceil() as usize;
         let (mut normal, mut moments) = ([[0.0_f32; TERMS]; TERMS], [0.0_f32; TERMS]);
+        let mut moved = Plane::scratch((self.detail.width() - 2).div_ceil(stride), 1);
         for y in (1..self.detail.height() - 1).step_by(stride) {
             let [above, row, below] = [y - 1, y, y + 1].map(|y| self.detail.row(y));
-            for x in (1..row.len() - 1).step_by(stride) {
-                let Some(then) = before.moved(flow, x, y) else { continue };
+            before.moved(flow, y, [1, stride], &mut moved);
+            let points = (1..).step_by(stride).zip(&moved[..]).filter(|(_, then)| !then.is_nan());
+            for (x, then) in points {
                 let (gx, gy) = (0.5 * (row[x + 1] - row[x - 1]), 0.5 * (below[x] - above[x]));
                 let (error, steepness) = (then - row[x], gx * gx + gy * gy + NOISE);
                 let misfit = 1.0 + error * error / (steepness * outlier * outlier);
                 let weight = (steepness * misfit * misfit).recip();
-                let [u, v] = self.place(x, y);
+                let [u, v] = self.place(x as f32, y as f32);
                 let outward = gx * u + gy * v;
                 let terms = [gx, gy, gx * u, gx * v, gy * u, gy * v, outward * u, outward * v];
                 for ((row, moment), term) in normal.iter_mut().zip(&mut moments).zip(terms) {
@@ -165,11 +177,16 @@ impl PyramidLevel {
 }
 
 impl Pyramid {
-    /// Returns `None` for a picture that is too small or too narrow to follow.
-    pub fn new(luma: &Plane) -> Option<Self> {
-        let (width, height) = (luma.width() as f32, luma.height() as f32);
-        let factor = luma.width().max(luma.height()).div_ceil(SIDES[0]);
-        let (mut levels, mut plane) = (Vec::new(), luma.downsampled(factor));
+    /// The factor by which the finest level of a picture is downsampled.
+    pub fn factor(bounds: Rect) -> usize {
+        bounds.width.max(bounds.height).div_ceil(SIDES[0])
+    }
+
+    /// From the luma of a picture with these `bounds`, downsampled by [`Self::factor`]. Returns
+    /// `None` for a picture that is too small or too narrow to follow.
+    pub fn new(luma: Plane, bounds: Rect) -> Option<Self> {
+        let (width, height) = (bounds.width as f32, bounds.height as f32);
+        let (mut levels, mut plane, factor) = (Vec::new(), luma, Self::factor(bounds));
         while plane.width().min(plane.height()) >= SMALLEST
             && plane.width().max(plane.height()) >= SIDES[1]
         {
@@ -204,9 +221,10 @@ impl Pyramid {
     /// How well `flow` explains the detail around each pixel of the finest level, from 0 to 1.
     pub fn correlation(&self, before: &Self, flow: Flow) -> Plane {
         let now = &self.levels[0].detail;
-        let then = Plane::from_fn(now.width(), now.height(), |x, y| {
-            before.levels[0].moved(flow, x, y).unwrap_or(now.row(y)[x])
+        let mut then = Plane::from_rows(now.width(), now.height(), |y, row| {
+            before.levels[0].moved(flow, y, [0, 1], row)
         });
+        then.combine([now], |then, [now]| if then.is_nan() { now } else { then });
         let [mut errors, mut energy] = [then.clone(), then];
         errors.combine([now], |then, [now]| (then - now).powi(2));
         energy.combine([now], |then, [now]| then * then + now * now);

@@ -7,18 +7,26 @@ mod texture;
 
 use std::sync::Arc;
 
-use self::flow::Flow;
+use glam::Vec2;
+use rayon::prelude::*;
+
+use self::flow::{Flow, Pyramid};
 use self::motion::Motion;
-use self::texture::{Blurred, RUN, Texture, bilinear};
+use self::texture::{RUN, Texture};
 use super::reader::PictureReader;
-use crate::maths::simd::*;
+use crate::maths::simd::vectorised;
 use crate::maths::{at_most, lerp};
 use crate::picture::transfer::Transfer;
-use crate::picture::{Cutout, Picture, Plane, Rect};
+use crate::picture::{Cutout, Picture, Plane, Rect, bilinear};
 
 /// The blur for each pixel of misalignment. The best guess at a picture that is off by some
 /// distance is its mean around a circle of that radius, which has this standard deviation.
 const BLUR: f32 = std::f32::consts::FRAC_1_SQRT_2;
+
+/// The fewest rows of the camera's frame that are read at a time.
+const BAND: usize = 4;
+/// A pixel of the frame that lies this near to one of the camera's is that pixel.
+const ALIGNED: f32 = 1e-3;
 
 /// From the frame's pixels to the camera's, in homogeneous coordinates.
 type Homography = [[f32; 3]; 3];
@@ -26,8 +34,7 @@ type Homography = [[f32; 3]; 3];
 /// Holds the camera's last frame and its motion so far, and makes forecasts from them.
 #[derive(Default)]
 pub struct Forecaster {
-    /// Its light and its alpha.
-    frame: Option<(Arc<Picture>, Option<Plane>)>,
+    frame: Option<Texture>,
     motion: Motion,
 }
 
@@ -60,25 +67,60 @@ pub struct Forecast {
     size: [f32; 2],
     opacity: f32,
     has_holes: bool,
+    /// Whether each pixel of the frame shows the same pixel of the camera, in full.
+    is_aligned: bool,
 }
 
 impl Forecaster {
-    /// Takes a new frame. Its motion is measured if it has a `time`, in seconds.
+    /// Takes a new frame, which `read` gives any part of. Its motion is measured if it has a
+    /// `time`, in seconds.
     pub fn observe(
         &mut self,
-        Cutout { colour: mut picture, alpha }: Cutout,
+        bounds: Rect,
+        read: &(dyn Fn(Rect) -> Cutout + Sync),
         transfer: Transfer,
         time: Option<f64>,
     ) {
-        let before = self.frame.take().map(|(light, ..)| light.bounds());
-        if time.is_none() || before != Some(picture.bounds()) {
+        let before = self.frame.take().map(|frame| frame.light.bounds());
+        if time.is_none() || before != Some(bounds) {
             self.motion = Motion::default();
         }
-        if let Some(time) = time {
-            self.motion.observe(&picture.luma(), time);
+        // A band is read, measured and decoded while it is in the cache.
+        let factor = Pyramid::factor(bounds);
+        let height = BAND.next_multiple_of(factor);
+        let bands: Vec<_> = bounds.tiles(bounds.width, height).collect();
+        let mut light = Picture::scratch(bounds.width, bounds.height);
+        let [r, g, b] =
+            light.planes.each_mut().map(|plane| plane.par_chunks_mut(height * bounds.width));
+        let take_band = |(&band, r, g, b): (&Rect, &mut [f32], &mut [f32], &mut [f32])| {
+            let Cutout { colour, alpha } = read(band);
+            for (out, codes) in [r, g, b].into_iter().zip(&colour.planes) {
+                for (out, codes) in out.chunks_mut(band.width).zip(codes.chunks(band.width)) {
+                    out.copy_from_slice(codes);
+                    transfer.decode_all(out);
+                }
+            }
+            let luma = time.map(|_| colour.luma().downsampled(factor));
+            (luma, alpha.filter(|alpha| alpha.has_any_below(0.999)))
+        };
+        let (lumas, alphas): (Vec<_>, Vec<_>) =
+            (&bands, r, g, b).into_par_iter().map(take_band).unzip();
+
+        let mut alpha = None;
+        for (part, &band) in alphas.iter().zip(&bands) {
+            if let Some(part) = part {
+                let opaque = || Plane::filled(bounds.width, bounds.height, 1.0);
+                alpha.get_or_insert_with(opaque).paste(bounds, part, band);
+            }
         }
-        picture.in_runs(&|run| run.decode(transfer));
-        self.frame = Some((picture.into(), alpha.filter(|alpha| alpha.range().0 < 0.999)));
+        if let Some(time) = time {
+            let mut luma =
+                Plane::scratch(bounds.width.div_ceil(factor), bounds.height.div_ceil(factor));
+            let parts = luma.chunks_mut(bounds.width.div_ceil(factor) * height / factor);
+            parts.zip(lumas.iter().flatten()).for_each(|(out, part)| out.copy_from_slice(part));
+            self.motion.observe(Pyramid::new(luma, bounds), time);
+        }
+        self.frame = Some(Texture::new(light, alpha));
     }
 
     /// Whether time would change a forecast.
@@ -88,8 +130,8 @@ impl Forecaster {
 
     /// Before any frame, it shows nothing.
     pub fn forecast(&self, request: &ForecastRequest) -> Forecast {
-        let Some((light, alpha)) = &self.frame else { return Forecast::nothing() };
-        let (alpha, size) = (alpha.as_ref(), [light.width() as f32, light.height() as f32]);
+        let Some(frame) = &self.frame else { return Forecast::nothing() };
+        let size = [frame.light.width() as f32, frame.light.height() as f32];
         let ForecastRequest { frame_bounds, homography, opacity, .. } = *request;
         let (width, height) = (frame_bounds.width as f32, frame_bounds.height as f32);
         let scale = scale_at(&homography, 0.5 * width, 0.5 * height);
@@ -100,11 +142,9 @@ impl Forecaster {
         // A camera with more pixels than the frame needs this much blur, or it would alias.
         let least = 0.5 * (scale * scale - 1.0).max(0.0).sqrt();
         let sigma = least.hypot(BLUR * error);
-        let blurred = |sigma| Blurred::new(light, alpha, sigma);
-        let texture = |part: Blurred| Texture::new(&part.light, part.alpha.as_ref(), part.factor);
 
-        let mut expected = blurred(sigma);
-        let broad = prediction.detail.map(|detail| (blurred(sigma.hypot(detail)), detail));
+        let mut expected = frame.blurred(sigma);
+        let broad = prediction.detail.map(|detail| (frame.blurred(sigma.hypot(detail)), detail));
         if let Some((confidence, (broad, _))) = prediction.confidence.as_ref().zip(broad.as_ref()) {
             expected.fade_to(broad, confidence);
         }
@@ -112,16 +152,24 @@ impl Forecaster {
         let corners =
             [[0.5, 0.5], [width - 0.5, 0.5], [0.5, height - 0.5], [width - 0.5, height - 0.5]];
         let is_seen = |[x, y]: [f32; 2]| inset(project(&homography, x, y), size) > 0.0;
+        let has_holes = opacity < 1.0 || frame.alpha.is_some() || !corners.into_iter().all(is_seen);
+        let stays = |[x, y]: [f32; 2]| {
+            Vec2::from(project(&homography, x, y)).abs_diff_eq(Vec2::new(x, y), ALIGNED)
+        };
         Forecast {
-            expected: texture(expected),
-            detailed: (!is_sharp).then(|| light.clone()),
-            sharp: (request.with_preview && !is_sharp).then(|| texture(blurred(least))),
-            broad: broad.map(|(broad, detail)| (texture(broad), detail)),
+            expected,
+            detailed: (!is_sharp).then(|| frame.light.clone()),
+            sharp: (request.with_preview && !is_sharp).then(|| frame.blurred(least)),
+            broad,
             flow: prediction.flow,
             homography,
             size,
             opacity,
-            has_holes: opacity < 1.0 || alpha.is_some() || !corners.into_iter().all(is_seen),
+            has_holes,
+            is_aligned: !has_holes
+                && size == [width, height]
+                && prediction.flow == Flow::default()
+                && corners.into_iter().all(stays),
         }
     }
 }
@@ -164,7 +212,7 @@ impl Forecast {
     /// The forecast for a camera that shows nothing.
     pub fn nothing() -> Self {
         Self {
-            expected: Texture::new(&Picture::filled(1, 1, 0.0), None, 1),
+            expected: Texture::new(Picture::filled(1, 1, 0.0), None),
             detailed: None,
             sharp: None,
             broad: None,
@@ -173,6 +221,7 @@ impl Forecast {
             size: [1.0; 2],
             opacity: 0.0,
             has_holes: true,
+            is_aligned: false,
         }
     }
 
@@ -183,55 +232,64 @@ impl Forecast {
 
     /// The light to cancel in one row of the frame, and how much of each pixel the camera shows.
     pub(super) fn read_expected(&self, run: Rect, light: [&mut [f32]; 3], known: &mut [f32]) {
-        dispatch!(level(), simd => self.read_row(simd, &self.expected, run, light, known));
+        self.read_row(&self.expected, run, light, known);
     }
 
     /// Like [`Self::read_expected`], but without the blur.
     pub(super) fn read_sharp(&self, run: Rect, light: [&mut [f32]; 3], known: &mut [f32]) {
         let texture = self.sharp.as_ref().unwrap_or(&self.expected);
-        dispatch!(level(), simd => self.read_row(simd, texture, run, light, known));
+        self.read_row(texture, run, light, known);
     }
 
-    #[inline(always)]
-    fn read_row<S: Simd>(
+    fn read_row(
         &self,
-        simd: S,
         texture: &Texture,
         run: Rect,
-        [r, g, b]: [&mut [f32]; 3],
+        mut light: [&mut [f32]; 3],
         known: &mut [f32],
     ) {
+        if self.is_aligned && texture.factor == 1 {
+            texture.copy_row(run, light);
+            return known.fill(1.0);
+        }
         let Self { flow, homography, size, opacity, .. } = *self;
         let y = run.y as f32 + 0.5;
-        let (mut places, mut texels) = ([[0.0; RUN]; 2], [[0.0; 4]; RUN]);
+        let (mut places, mut seen) = ([[0.0; RUN]; 2], [0.0; RUN]);
         for start in (0..run.width).step_by(RUN) {
-            let columns = start..run.width.min(start + RUN);
-            let (known, left) = (&mut known[columns.clone()], (run.x + start) as f32 + 0.5);
-            let ([xs, ys], mut any_outside) = (&mut places, false);
-            for (((across, down), known), x) in
-                xs.iter_mut().zip(ys).zip(&mut *known).zip(0..RUN as i32)
-            {
-                let [u, v] = project(&homography, left + x as f32, y);
-                [*across, *down] = moved(flow, [u, v], size);
-                *known = if inset([u, v], size) > 0.0 { opacity } else { 0.0 };
-                any_outside |= inset([*across, *down], size) < 0.0;
-            }
-            let texels = &mut texels[..columns.len()];
-            texture.sample(simd, &places, texels);
+            let (columns, left) = (start..run.width.min(start + RUN), (run.x + start) as f32 + 0.5);
+            let ([xs, ys], seen) = (&mut places, &mut seen[..columns.len()]);
+            let any_outside = vectorised!({
+                // Copies of their own, which no store can change.
+                let (flow, homography, size, opacity, left, y) =
+                    (flow, homography, size, opacity, left, y);
+                let mut any_outside = false;
+                for (((across, down), seen), x) in
+                    xs.iter_mut().zip(ys).zip(&mut *seen).zip(0..RUN as i32)
+                {
+                    let [u, v] = project(&homography, left + x as f32, y);
+                    [*across, *down] = moved(flow, [u, v], size);
+                    *seen = if inset([u, v], size) > 0.0 { opacity } else { 0.0 };
+                    any_outside |= inset([*across, *down], size) < 0.0;
+                }
+                any_outside
+            });
+            let [r, g, b] = light.each_mut().map(|row| &mut row[columns.clone()]);
+            let mut rows = [r, g, b, &mut known[columns]];
+            texture.sample(&places, rows.each_mut().map(|row| &mut **row));
             if let Some((broad, reach)) = self.broad.as_ref().filter(|_| any_outside) {
-                let guesses = &mut [[0.0; 4]; RUN][..columns.len()];
-                broad.sample(simd, &places, guesses);
-                for (at, (texel, guess)) in texels.iter_mut().zip(guesses).enumerate() {
+                let mut guesses = [[0.0; RUN]; 4];
+                broad.sample(&places, guesses.each_mut().map(|row| &mut row[..seen.len()]));
+                let shares: [f32; RUN] = std::array::from_fn(|at| {
                     let outside = -inset([places[0][at], places[1][at]], size);
-                    let share = if outside > 0.0 { at_most(outside / reach, 1.0) } else { 0.0 };
-                    *texel = std::array::from_fn(|n| lerp(texel[n], guess[n], share));
+                    if outside > 0.0 { at_most(outside / reach, 1.0) } else { 0.0 }
+                });
+                for (row, guesses) in rows.iter_mut().zip(&guesses) {
+                    for ((value, &guess), &share) in row.iter_mut().zip(guesses).zip(&shares) {
+                        *value = lerp(*value, guess, share);
+                    }
                 }
             }
-            let outs =
-                r[columns.clone()].iter_mut().zip(&mut g[columns.clone()]).zip(&mut b[columns]);
-            for ((((r, g), b), known), texel) in outs.zip(known).zip(texels) {
-                (*r, *g, *b, *known) = (texel[0], texel[1], texel[2], *known * texel[3]);
-            }
+            vectorised!(rows[3].iter_mut().zip(&*seen).for_each(|(known, seen)| *known *= seen));
         }
     }
 }
@@ -250,6 +308,6 @@ impl PictureReader for Forecast {
         let light = self.detailed.as_ref()?;
         let [u, v] =
             moved(self.flow, project(&self.homography, x as f32 + 0.5, y as f32 + 0.5), self.size);
-        Some(light.planes.each_ref().map(|plane| bilinear(plane, u - 0.5, v - 0.5)))
+        Some(bilinear(light.planes.each_ref(), Vec2::new(u, v)))
     }
 }

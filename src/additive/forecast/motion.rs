@@ -80,10 +80,10 @@ impl Track {
 }
 
 impl Motion {
-    /// `luma` must have the size of the last.
-    pub fn observe(&mut self, luma: &Plane, time: f64) {
+    /// The frame must have the size of the last. `None` is one that cannot be followed.
+    pub fn observe(&mut self, frame: Option<Pyramid>, time: f64) {
         let Self { last, track, .. } = std::mem::take(self);
-        let Some(now) = Pyramid::new(luma) else { return };
+        let Some(now) = frame else { return };
         if let Some((then, before)) = last.filter(|(then, _)| time - then > 1e-4) {
             let (flow, interval) = (now.flow_since(&before), (time - then) as f32);
             let correlation = now.correlation(&before, flow);

@@ -1,13 +1,11 @@
-//! A picture that is read between its pixels, as a graphics card's textures are.
+//! The camera's light, blurred, and read between its pixels as a graphics card's textures are.
 
-use fearless_simd::f32x8;
+use std::sync::Arc;
 
-use crate::maths::simd::*;
-use crate::maths::{at_least, at_most, lerp};
-use crate::picture::{Picture, Plane};
+use crate::maths::simd::vectorised;
+use crate::picture::{Picture, Plane, Rect, Sampler};
 
-/// Places that are sampled at a time: across, and down.
-pub type Places = [[f32; RUN]; 2];
+/// The most places that are sampled at a time.
 pub const RUN: usize = 256;
 
 /// A blur of this many pixels leaves nothing that linear interpolation would lose.
@@ -15,112 +13,68 @@ const BAND_LIMITED: f32 = 1.2;
 /// A smaller blur changes no code value.
 const SHARP: f32 = 0.25;
 
-/// Blurred light, downsampled as far as the blur allows.
-pub struct Blurred {
-    pub light: Picture,
-    pub alpha: Option<Plane>,
+/// Light and its alpha, downsampled as far as their blur allows. A clone shares the planes.
+#[derive(Clone)]
+pub struct Texture {
+    pub light: Arc<Picture>,
+    pub alpha: Option<Arc<Plane>>,
     /// The factor by which it is downsampled.
     pub factor: usize,
 }
 
-/// A picture with each pixel's four values side by side, so that one load fetches them.
-pub struct Texture {
-    /// With a copy of the last pixel after each row, and of the last row below.
-    texels: Plane,
-    last: [f32; 2],
-    scale: f32,
-}
+impl Texture {
+    pub fn new(light: Picture, alpha: Option<Plane>) -> Self {
+        Self { light: light.into(), alpha: alpha.map(Arc::new), factor: 1 }
+    }
 
-/// One value of `plane`, whose pixels lie at whole numbers and whose edges go on for ever.
-#[inline(always)]
-pub fn bilinear(plane: &Plane, x: f32, y: f32) -> f32 {
-    let around = |place: f32, len: usize| {
-        let place = at_most(at_least(place, 0.0), (len - 1) as f32);
-        let first = place as usize;
-        (first, (first + 1).min(len - 1), place - first as f32)
-    };
-    let ((left, right, across), (top, bottom, down)) =
-        (around(x, plane.width()), around(y, plane.height()));
-    let along = |row: &[f32]| lerp(row[left], row[right], across);
-    lerp(along(plane.row(top)), along(plane.row(bottom)), down)
-}
-
-impl Blurred {
-    /// `sigma` is in pixels.
-    pub fn new(light: &Picture, alpha: Option<&Plane>, sigma: f32) -> Self {
-        let sigma = sigma.min(light.width().max(light.height()) as f32);
+    /// For a texture that is not yet downsampled. `sigma` is in pixels.
+    pub fn blurred(&self, sigma: f32) -> Self {
+        let sigma = sigma.min(self.light.width().max(self.light.height()) as f32);
+        if sigma < SHARP {
+            return self.clone();
+        }
         let factor = ((sigma / BAND_LIMITED) as usize).max(1);
         // Shrinking and enlarging again are a part of the blur.
         let given = 0.25 * ((factor * factor) as f32 - 1.0);
         let rest = (sigma * sigma - given).sqrt() / factor as f32;
         let blur = |plane: &Plane| match factor {
-            1 if rest < SHARP => plane.clone(),
             1 => plane.blurred(rest),
             _ => plane.downsampled(factor).blurred(rest),
         };
-        let light = Picture::from_planes_in_parallel(|channel| blur(&light.planes[channel]));
-        Self { light, alpha: alpha.map(blur), factor }
+        let light = Picture::from_planes_in_parallel(|channel| blur(&self.light.planes[channel]));
+        Self { factor, ..Self::new(light, self.alpha.as_deref().map(blur)) }
     }
 
     /// Keeps a share `confidence` of what it has that `broad` lacks.
     pub fn fade_to(&mut self, broad: &Self, confidence: &Plane) {
         let (width, height) = (self.light.width(), self.light.height());
         let confidence = confidence.resized(width, height);
-        for (plane, broad) in self.light.planes.iter_mut().zip(&broad.light.planes) {
-            plane.combine([&broad.resized(width, height), &confidence], |own, [broad, share]| {
+        let faded = Picture::from_planes(|channel| {
+            let mut plane = broad.light.planes[channel].resized(width, height);
+            plane.combine([&self.light.planes[channel], &confidence], |broad, [own, share]| {
                 broad + (own - broad) * share
             });
-        }
-    }
-}
-
-impl Texture {
-    pub fn new(light: &Picture, alpha: Option<&Plane>, factor: usize) -> Self {
-        let (width, height) = (light.width(), light.height());
-        let opaque = vec![1.0; width];
-        let texels = Plane::from_rows(4 * (width + 1), height + 1, |y, row| {
-            let y = y.min(height - 1);
-            let [r, g, b] = light.planes.each_ref().map(|plane| plane.row(y));
-            let alpha = alpha.map_or(&opaque[..], |alpha| alpha.row(y));
-            let texels = row.as_chunks_mut::<4>().0;
-            let pixels = texels.iter_mut().zip(r).zip(g).zip(b).zip(alpha);
-            vectorised!(pixels.for_each(|((((out, &r), &g), &b), &a)| *out = [r, g, b, a]));
-            texels[width] = texels[width - 1];
+            plane
         });
-        let last = [width, height].map(|len| (len - 1) as f32);
-        Self { texels, last, scale: (factor as f32).recip() }
+        self.light = faded.into();
     }
 
     /// Red, green, blue and alpha at some places in the original, whose edges go on for ever.
-    #[inline(always)]
-    pub fn sample<S: Simd>(&self, simd: S, [xs, ys]: &Places, out: &mut [[f32; 4]]) {
-        let stride = self.texels.width();
-        let (mut firsts, [mut across, mut down]) = ([0; RUN], [[0.0; RUN]; 2]);
-        for at in (0..out.len()).step_by(lanes::<S>()) {
-            let (left, right) = self.split(simd, load(simd, xs, at), 0);
-            let (top, below) = self.split(simd, load(simd, ys, at), 1);
-            (top * stride as i32 + (left << 2)).store_slice(&mut firsts[at..at + lanes::<S>()]);
-            store::<S>(right, &mut across, at);
-            store::<S>(below, &mut down, at);
-        }
-        let texels = &self.texels[..];
-        for (((out, &first), &across), &down) in out.iter_mut().zip(&firsts).zip(&across).zip(&down)
-        {
-            let near = &texels[first as usize..][..stride + 8];
-            let above = f32x8::from_slice(simd, &near[..8]);
-            let below = f32x8::from_slice(simd, &near[near.len() - 8..]);
-            let (left, right) = (below - above).mul_add(down, above).split();
-            *out = (right - left).mul_add(across, left).to_array();
+    pub fn sample(&self, places: &[[f32; RUN]; 2], [r, g, b, alpha]: [&mut [f32]; 4]) {
+        let (mut own, scale) = (*places, (self.factor as f32).recip());
+        vectorised!(own.as_flattened_mut().iter_mut().for_each(|at| *at = *at * scale - 0.5));
+        let places = own.each_ref().map(|places| &places[..alpha.len()]);
+        Sampler::new(self.light.planes.each_ref()).interpolate(places, [r, g, b]);
+        match &self.alpha {
+            Some(plane) => Sampler::new([plane]).interpolate(places, [alpha]),
+            None => alpha.fill(1.0),
         }
     }
 
-    /// The texel before each place along an axis, and how far it is towards the next.
-    #[inline(always)]
-    fn split<S: Simd>(&self, simd: S, places: Floats<S>, axis: usize) -> (S::i32s, Floats<S>) {
-        let places = places.mul_add(self.scale, -0.5);
-        // A comparison, unlike `max`, also sends NaN to the first texel.
-        let places = places.simd_gt(0.0).select(places.min(self.last[axis]), splat(simd, 0.0));
-        let whole: S::i32s = places.to_int();
-        (whole, places - whole.to_float::<Floats<S>>())
+    /// Its own light in `run`, which is one row.
+    pub fn copy_row(&self, run: Rect, light: [&mut [f32]; 3]) {
+        for (out, plane) in light.into_iter().zip(&self.light.planes) {
+            out.copy_from_slice(&plane.row(run.y)[run.columns()]);
+        }
     }
 }

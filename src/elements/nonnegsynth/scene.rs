@@ -43,7 +43,8 @@ impl Scene {
         } else {
             let time = (settings.delay > 0).then(|| seconds(inputs.running_time));
             let transfer = settings.transfer(inputs.format.space.transfer);
-            self.forecaster.observe(Cutout::opaque(frame.read(frame.bounds)), transfer, time);
+            let read = |area| PictureReader::read(frame, area);
+            self.forecaster.observe(frame.bounds, &read, transfer, time);
             let request = forecast_request(frame.bounds, IDENTITY, settings);
             self.forecast = Some((self.forecaster.forecast(&request), None));
         }
@@ -70,12 +71,10 @@ impl Scene {
         if self.held.replace((*serial, transfer)) != self.held {
             let thumbnail = source.field(Field::Whole).thumbnail(THUMBNAIL.0, THUMBNAIL.1);
             cut = self.has_cut(&thumbnail, settings.scene_gain);
-            self.forecaster.observe(
-                placed.read(placed.bounds()),
-                transfer,
-                Some(seconds(inputs.running_time - side.age)),
-            );
+            // It shares the last frame's light, whose memory the new one can then take.
             self.forecast = None;
+            let time = Some(seconds(inputs.running_time - side.age));
+            self.forecaster.observe(placed.bounds(), &|area| placed.read(area), transfer, time);
         }
         let homography = side.placement.to_source(source, inputs.format, inputs.field);
         let mut request = forecast_request(frame_bounds, homography, settings);
