@@ -1,11 +1,18 @@
 //! Reads planes at runs of places between their samples. Here a sample lies at its index, and a
 //! place beyond the edges is moved onto them.
 
+use std::ops::Range;
+
+use fearless_simd::f32x8;
+
 use super::Plane;
 use crate::maths::simd::*;
 
 /// A wider filter than this skips samples, which bounds the cost of an extreme perspective.
 const MAX_TAPS: f32 = 32.0;
+
+/// How far along a row, in samples, the next places are prefetched.
+const AHEAD: usize = 128;
 
 /// Planes of one size.
 #[derive(Clone, Copy)]
@@ -67,6 +74,9 @@ impl<S: Simd> Triangles<S> {
     }
 }
 
+/// Each plane's weighted sum, and the sum of the weights.
+type Sums<S, const N: usize> = ([Floats<S>; N], Floats<S>);
+
 /// For values of 0 or more. The baseline has no instruction for `floor`.
 #[inline(always)]
 fn floor<S: Simd>(values: Floats<S>) -> Floats<S> {
@@ -120,52 +130,114 @@ impl<'a, const N: usize> Sampler<'a, N> {
         }
     }
 
-    /// Each plane's sum, and the sum of the weights.
+    /// Takes the quickest of three ways to the same sums.
     #[inline(always)]
     fn weighted_sums<S: Simd>(
         &self,
         simd: S,
         across: Triangles<S>,
         down: Triangles<S>,
-    ) -> ([Floats<S>; N], Floats<S>) {
-        let (zero, lanes) = (splat(simd, 0.0), lanes::<S>());
-        let (mut sums, mut total) = ([zero; N], zero);
-        // With one length, one check of bounds serves them all.
-        let mut planes = self.planes;
-        planes.iter_mut().for_each(|plane| *plane = &plane[..self.planes[0].len()]);
+    ) -> Sums<S, N> {
+        // With one length, one check of bounds serves all the planes.
+        let (mut this, len, lanes) = (*self, self.planes[0].len(), lanes::<S>());
+        for plane in &mut this.planes {
+            *plane = &plane[..len];
+        }
         let ([left, right], [top, bottom]) = (across.firsts(), down.firsts());
         let (windows, end) = ((right - left) / lanes + 1, self.height.min(bottom + down.count));
-        let reach = (end - 1) * self.width + left + windows * lanes + across.count;
-        // Where the places lie close together, it is quicker to load every window of samples among
-        // them and to shuffle it, than to fetch a sample for each lane.
-        if has_shuffle::<S>()
-            && windows * (end - top) <= down.count * lanes / 2
-            && reach <= planes[0].len()
-            && across.step.max(down.step).simd_eq(1.0).all_true()
+        // Two of the ways load whole runs, which may go past the last sample that has weight.
+        let has_runs = (end - 1) * self.width + right + across.count + lanes.max(8) <= len
+            && across.step.max(down.step).simd_eq(1.0).all_true();
+        let shuffles = windows * (end - top);
+        if has_runs
+            && has_shuffle::<S>()
+            && 2 * shuffles <= down.count * lanes
+            && shuffles * across.count <= 6 * lanes
         {
-            for window in 0..windows {
-                let start = left + window * lanes;
-                let offsets = across.first.to_int::<S::i32s>() - start as i32;
-                let is_inside = offsets.to_float::<Floats<S>>();
-                let is_inside = is_inside.simd_ge(0.0) & is_inside.simd_lt(lanes as f32);
-                let offsets = offsets.bitcast::<S::u32s>() & (lanes - 1) as u32;
-                let bytes: S::u8s = (offsets * 0x0404_0404 + 0x0302_0100).bitcast();
-                for tap in 0..across.count {
-                    let column_weight =
-                        is_inside.select(across.weight(simd, across.tap(tap)), zero);
-                    let mut distance = down.centre - top as i32 as f32;
-                    for y in top..end {
-                        let weight = (down.radius - distance.abs()).max(0.0) * column_weight;
-                        for (sum, plane) in sums.iter_mut().zip(planes) {
-                            let samples = load(simd, plane, y * self.width + start + tap);
-                            *sum = samples.swizzle_dyn(bytes).mul_add(weight, *sum);
-                        }
-                        (total, distance) = (total + weight, distance - 1.0);
+            this.by_shuffles(simd, across, down, [left..right + 1, top..end])
+        } else if has_runs && across.count > 2 {
+            this.by_lanes(simd, across, down)
+        } else {
+            this.by_gathers(simd, across, down)
+        }
+    }
+
+    /// For places that lie close together. Every vector of samples among them is loaded, and
+    /// shuffled to the lanes that need it. `firsts` holds every lane's first column.
+    #[inline(always)]
+    fn by_shuffles<S: Simd>(
+        &self,
+        simd: S,
+        across: Triangles<S>,
+        down: Triangles<S>,
+        [firsts, rows]: [Range<usize>; 2],
+    ) -> Sums<S, N> {
+        let (zero, lanes) = (splat(simd, 0.0), lanes::<S>());
+        let (mut sums, mut total) = ([zero; N], zero);
+        for start in firsts.step_by(lanes) {
+            for plane in self.planes {
+                let last_row = plane.as_ptr().wrapping_add((rows.end - 1) * self.width + start);
+                prefetch(last_row.wrapping_add(AHEAD));
+                prefetch(last_row.wrapping_add(self.width));
+            }
+            let offsets = across.first - start as i32 as f32;
+            let is_inside = offsets.simd_ge(0.0) & offsets.simd_lt(lanes as f32);
+            let offsets = offsets.to_int::<S::i32s>().bitcast::<S::u32s>() & (lanes - 1) as u32;
+            let bytes: S::u8s = (offsets * 0x0404_0404 + 0x0302_0100).bitcast();
+            for tap in 0..across.count {
+                let column_weight = is_inside.select(across.weight(simd, across.tap(tap)), zero);
+                let mut distance = down.centre - rows.start as i32 as f32;
+                for y in rows.clone() {
+                    let weight = (down.radius - distance.abs()).max(0.0) * column_weight;
+                    for (sum, plane) in sums.iter_mut().zip(self.planes) {
+                        let samples = load(simd, plane, y * self.width + start + tap);
+                        *sum = samples.swizzle_dyn(bytes).mul_add(weight, *sum);
                     }
+                    (total, distance) = (total + weight, distance - 1.0);
                 }
             }
-            return (sums, total);
         }
+        (sums, total)
+    }
+
+    /// For wide filters. Each place is summed by itself, with eight of its taps in a vector.
+    #[inline(always)]
+    fn by_lanes<S: Simd>(&self, simd: S, across: Triangles<S>, down: Triangles<S>) -> Sums<S, N> {
+        let (mut sums, mut total) = ([splat(simd, 0.0); N], splat(simd, 0.0));
+        let (lefts, tops): (S::i32s, S::i32s) = (across.first.to_int(), down.first.to_int());
+        let zero = f32x8::splat(simd, 0.0);
+        for lane in 0..lanes::<S>() {
+            let (left, top) = (lefts[lane] as usize, tops[lane] as usize);
+            let (mut own, mut weights) = ([zero; N], zero);
+            for start in (left..left + across.count).step_by(8) {
+                let columns = f32x8::from_fn(simd, |tap| tap as f32) + start as i32 as f32;
+                let triangle =
+                    (columns - across.centre[lane]).abs().mul_add(-1.0, across.radius[lane]);
+                let column_weights = columns.simd_le(across.last).select(triangle.max(0.0), zero);
+                let mut distance = f32x8::splat(simd, down.centre[lane] - down.first[lane]);
+                for y in top..self.height.min(top + down.count) {
+                    let row_weight = distance.abs().mul_add(-1.0, down.radius[lane]).max(0.0);
+                    let weight = row_weight * column_weights;
+                    for (own, plane) in own.iter_mut().zip(self.planes) {
+                        let samples =
+                            f32x8::from_slice(simd, &plane[y * self.width + start..][..8]);
+                        *own = samples.mul_add(weight, *own);
+                    }
+                    (weights, distance) = (weights + weight, distance - 1.0);
+                }
+            }
+            for (sum, own) in sums.iter_mut().zip(own) {
+                sum[lane] = own.reduce_sum();
+            }
+            total[lane] = weights.reduce_sum();
+        }
+        (sums, total)
+    }
+
+    /// For any places. Each tap of each lane is fetched by itself.
+    #[inline(always)]
+    fn by_gathers<S: Simd>(&self, simd: S, across: Triangles<S>, down: Triangles<S>) -> Sums<S, N> {
+        let (mut sums, mut total) = ([splat(simd, 0.0); N], splat(simd, 0.0));
         for row in 0..down.count {
             let (y, row_weight) = (down.tap(row), down.weight(simd, down.tap(row)));
             let starts = y.min(down.last).to_int::<S::i32s>() * self.width as i32;
@@ -173,7 +245,7 @@ impl<'a, const N: usize> Sampler<'a, N> {
                 let (x, weight) =
                     (across.tap(tap), across.weight(simd, across.tap(tap)) * row_weight);
                 let indices = starts + x.min(across.last).to_int::<S::i32s>();
-                for (sum, plane) in sums.iter_mut().zip(planes) {
+                for (sum, plane) in sums.iter_mut().zip(self.planes) {
                     let samples = Floats::<S>::from_fn(
                         simd,
                         #[inline(always)]

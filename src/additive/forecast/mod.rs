@@ -95,10 +95,7 @@ impl Forecaster {
         let take_band = |(&band, r, g, b): (&Rect, &mut [f32], &mut [f32], &mut [f32])| {
             let Cutout { colour, alpha } = read(band);
             for (out, codes) in [r, g, b].into_iter().zip(&colour.planes) {
-                for (out, codes) in out.chunks_mut(band.width).zip(codes.chunks(band.width)) {
-                    out.copy_from_slice(codes);
-                    transfer.decode_all(out);
-                }
+                texture::decode(codes, transfer, out);
             }
             let luma = time.map(|_| colour.luma().downsampled(factor));
             (luma, alpha.filter(|alpha| alpha.has_any_below(0.999)))

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::maths::simd::vectorised;
+use crate::maths::buffer::LINE;
+use crate::maths::simd::{prefetch, vectorised};
+use crate::picture::transfer::Transfer;
 use crate::picture::{Picture, Plane, Rect, Sampler};
 
 /// The most places that are sampled at a time.
@@ -13,6 +15,9 @@ const BAND_LIMITED: f32 = 1.2;
 /// A smaller blur changes no code value.
 const SHARP: f32 = 0.25;
 
+/// A frame's light does not fit in the cache, so it is prefetched by this many samples.
+const AHEAD: usize = 640;
+
 /// Light and its alpha, downsampled as far as their blur allows. A clone shares the planes.
 #[derive(Clone)]
 pub struct Texture {
@@ -20,6 +25,24 @@ pub struct Texture {
     pub alpha: Option<Arc<Plane>>,
     /// The factor by which it is downsampled.
     pub factor: usize,
+}
+
+/// Writes the light of `codes`. Each run is decoded while the memory for the next one arrives.
+pub fn decode(codes: &[f32], transfer: Transfer, light: &mut [f32]) {
+    for (codes, light) in codes.chunks(AHEAD).zip(light.chunks_mut(AHEAD)) {
+        copy(codes, light);
+        transfer.decode_all(light);
+    }
+}
+
+fn copy(from: &[f32], to: &mut [f32]) {
+    let ((lines, rest), (outs, last)) = (from.as_chunks::<LINE>(), to.as_chunks_mut::<LINE>());
+    vectorised!(for (line, out) in lines.iter().zip(outs) {
+        prefetch(line.as_ptr().wrapping_add(AHEAD));
+        prefetch(out.as_ptr().wrapping_add(AHEAD));
+        *out = *line;
+    });
+    last.copy_from_slice(rest);
 }
 
 impl Texture {
@@ -74,7 +97,7 @@ impl Texture {
     /// Its own light in `run`, which is one row.
     pub fn copy_row(&self, run: Rect, light: [&mut [f32]; 3]) {
         for (out, plane) in light.into_iter().zip(&self.light.planes) {
-            out.copy_from_slice(&plane.row(run.y)[run.columns()]);
+            copy(&plane.row(run.y)[run.columns()], out);
         }
     }
 }
