@@ -61,7 +61,6 @@ impl Previewing {
     /// Also notes where the mouths are.
     fn draw(&mut self, frame: &Frame, inputs: &EffectInputs, settings: &Settings) -> Smiles {
         let (transfer, (_, row_step)) = (inputs.format.space.transfer, inputs.field.rows());
-
         let par = inputs.format.info.par();
         let camera = &Camera {
             bounds: frame.bounds,

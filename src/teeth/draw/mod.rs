@@ -116,7 +116,6 @@ impl Smile {
         }
         // A pixel that is larger than a cell needs a wider edge, or it would show steps.
         let (sharpness, parted) = ((CELL * face.pose.scale).min(1.0), face.parting());
-
         let surround = teeth.enamel.blurred((SURROUND * face.pose.scale).max(0.7));
         alpha.combine([&surround, &opening], |old, [new, opening]| {
             let alpha = at_most(at_least(old, 2.5 * new), 1.0)
@@ -156,7 +155,6 @@ fn area_of(mouth: &Mouth, camera: &Camera) -> Option<Rect> {
 fn lips_shadow(mouth: &Mouth) -> Plane {
     let mut lips = mouth.opening.clone();
     lips.combine([], |log_odds, []| smoothstep(log_odds, 1.5, -1.5));
-
     let (lips, width) = (lips.blurred(LIPS_SHADOW.1 / CELL), lips.width());
     Plane::from_fn(width, lips.height(), |x, y| LIPS_SHADOW.0 * lips.row(y.saturating_sub(1))[x])
 }

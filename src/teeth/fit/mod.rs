@@ -117,12 +117,8 @@ impl Fit {
                 elapsed,
             );
 
-            let centred = bone.after(
-                midline.placement()
-                    * Affine3A::from_scale(
-                        Vec3::ONE + FULLNESS[jaw as usize] * Vec3::new(1.0, 0.0, 1.0),
-                    ),
-            );
+            let fuller = Vec3::splat(1.0 + FULLNESS[jaw as usize]).with_y(1.0);
+            let centred = bone.after(midline.placement() * Affine3A::from_scale(fuller));
             bite.update(arch, centred, mouth, (elapsed, face.change));
             // The lower arch starts from the midline of the upper.
             in_bone *= midline.placement();
