@@ -144,7 +144,7 @@ fn run_length(alpha: &[f32], covered: bool) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

@@ -34,7 +34,7 @@ pub fn windows(size: Vec2) -> Vec<Square> {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

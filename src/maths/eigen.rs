@@ -214,7 +214,7 @@ fn rotate<S: Simd>(simd: S, rows: &mut [f32], stride: usize, [sin, cos]: [f32; 2
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

@@ -162,7 +162,7 @@ fn along_row<S: Simd>(simd: S, taps: &Taps, pixels: Range<usize>, row: &[f32], o
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

@@ -82,7 +82,7 @@ fn draw<S: Simd, const N: usize>(
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

@@ -204,7 +204,7 @@ fn bytes_of<S: Simd>(simd: S, bytes: &[u8]) -> S::u8s {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

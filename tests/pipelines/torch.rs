@@ -115,7 +115,7 @@ fn a_decoder_trained_on_a_local_vgg19_reconstructs_in_the_plugin() {
     for index in [0, 2, 5, 7, 10, 12, 14, 16, 19] {
         let inputs = if index == 0 { 3 } else { 32 };
         let values =
-            (0..32 * inputs * 9).map(|_| rand::Rng::random_range(&mut rng, -0.1..0.1)).collect();
+            (0..32 * inputs * 9).map(|_| rand::RngExt::random_range(&mut rng, -0.1..0.1)).collect();
         encoder.insert(format!("features.{index}.weight"), (vec![32, inputs, 3, 3], values));
         encoder.insert(format!("features.{index}.bias"), (vec![32], vec![1.0; 32]));
     }

@@ -1,7 +1,7 @@
 //! Each kernel against plain loops in double precision, on every instruction set at hand.
 
 use faer::{Col, Mat};
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::prelude::*;
 
 use super::prefetch::Upcoming;
 use super::*;

@@ -1,4 +1,4 @@
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::prelude::*;
 
 use super::tensor::whole_lines;
 use super::*;

@@ -162,7 +162,7 @@ fn recode(picture: &mut Picture, from: Transfer, to: Transfer) {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

@@ -107,7 +107,7 @@ impl LeastSquares {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
 

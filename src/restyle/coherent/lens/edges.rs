@@ -203,7 +203,7 @@ fn edges(window: &Window, outline: f32, nearness: &impl Fn([f32; 2]) -> f32) -> 
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::StdRng};
+    use rand::prelude::*;
 
     use super::*;
     use crate::picture::{Cutout, Picture, Plane};
