@@ -80,7 +80,7 @@ torch: python ## Build the plugin with libtorch, and arsynth-train, into target/
 	tools/setup build
 	$(WITH_TORCH) cargo build --release --locked --features torch
 
-test-torch: python models ## Run the tests with libtorch
+test-torch: torch models ## Run the tests with libtorch
 	tools/setup build run
 	$(WITH_TORCH) cargo test --release --locked --features torch -- --skip stress::seeks_and_loops
 

@@ -32,7 +32,7 @@ pub(super) struct JointHistogram {
     pub extremes: Points,
 }
 
-struct Sums {
+struct BinSums {
     /// For each bin, the sums of the weight, of the weighted proposal and of the weighted scene.
     bins: Vec<[f64; 3]>,
     /// The proposal and the scene at the darkest scene, and at the brightest.
@@ -41,7 +41,7 @@ struct Sums {
 
 const NO_EXTREMES: [[f32; 2]; 2] = [[0.0, f32::MAX], [0.0, f32::MIN]];
 
-impl Sums {
+impl BinSums {
     fn new() -> Self {
         Self { bins: vec![[0.0; 3]; BINS * BINS], extremes: vec![NO_EXTREMES; LEVELS] }
     }
@@ -105,7 +105,7 @@ impl JointHistogram {
         let is_light =
             transfers.scene == Transfer::Linear && transfers.proposal != Transfer::Linear;
         let sums_of = |job: Rect| {
-            let mut sums = [(); 3].map(|()| Sums::new());
+            let mut sums = [(); 3].map(|()| BinSums::new());
             for band in job.tiles(job.width, 4) {
                 let (scene, proposal) = read_both(readers, band);
                 let (weights, proposal) = (proposal.matte(), proposal.colour);
@@ -121,7 +121,7 @@ impl JointHistogram {
         let jobs: Vec<_> = area.tiles(area.width, JOB.div_ceil(area.width)).collect();
         let jobs: Vec<_> = jobs.into_par_iter().map(sums_of).collect();
         [0, 1, 2].map(|channel| {
-            let mut sums = Sums::new();
+            let mut sums = BinSums::new();
             jobs.iter().for_each(|job| sums.merge(&job[channel]));
             let total = 3.0 * sums.bins.iter().map(|bin| bin[0]).sum::<f64>();
             let centroid = |&[weight, proposal, scene]: &[f64; 3]| {

@@ -8,7 +8,7 @@ use glam::{Affine2, Vec2};
 use super::camera::{Camera, extremes};
 use super::track::Face;
 use crate::maths::{at_least, lerp};
-use crate::nn::mobile::{Block, Convolution, Depthwise, Striding, Tensor, Weights};
+use crate::nn::mobile::{Convolution, Depthwise, MobileBlock, Striding, Tensor, Weights};
 use crate::nn::model::{Fault, Tensors};
 use crate::picture::{Picture, Plane};
 
@@ -28,11 +28,11 @@ const INPUTS: usize = 5;
 const PARTS: usize = 5;
 
 pub struct Parser {
-    down: [Block; 4],
-    across: [Block; 3],
-    up: [Block; 3],
-    mix: Block,
-    head: Block,
+    down: [MobileBlock; 4],
+    across: [MobileBlock; 3],
+    up: [MobileBlock; 3],
+    mix: MobileBlock,
+    head: MobileBlock,
 }
 
 /// A mouth as an upright grid of cells.
@@ -74,7 +74,7 @@ impl Parser {
             );
             let slopes = vec![f32::from(name == "head"); outputs];
             let convolution = Convolution::new(&weights, striding, inputs, &slopes);
-            Ok::<_, Fault>(Block {
+            Ok::<_, Fault>(MobileBlock {
                 depthwise: None,
                 convolution,
                 is_residual: name.starts_with("across"),
@@ -97,7 +97,7 @@ impl Parser {
                 layer("up.1", c, b, 3, 1)?,
                 layer("up.2", b, a, 3, 1)?,
             ],
-            mix: Block { depthwise: Some(smooth), ..layer("mix", a, a, 1, 1)? },
+            mix: MobileBlock { depthwise: Some(smooth), ..layer("mix", a, a, 1, 1)? },
             head: layer("head", a, PARTS, 1, 1)?,
         })
     }

@@ -2,7 +2,6 @@
 
 pub mod buffer;
 mod eigen;
-pub mod matrix3;
 pub mod moments;
 pub mod rows;
 pub mod simd;

@@ -21,9 +21,9 @@ pub fn gaussian(sigma: f32) -> Vec<f32> {
 }
 
 /// The weights along one axis that are not zero, each after its place.
-type Taps = Vec<(usize, f32)>;
+type SparseTaps = Vec<(usize, f32)>;
 
-fn taps(weights: &[f32]) -> Taps {
+fn taps(weights: &[f32]) -> SparseTaps {
     weights.iter().copied().enumerate().filter(|(_, weight)| *weight != 0.0).collect()
 }
 
@@ -31,7 +31,7 @@ fn taps(weights: &[f32]) -> Taps {
 pub struct Kernel {
     radius: usize,
     /// Each term's taps down the columns, and along the rows.
-    terms: Vec<(Taps, Taps)>,
+    terms: Vec<(SparseTaps, SparseTaps)>,
 }
 
 impl Kernel {
@@ -89,7 +89,7 @@ impl Kernel {
         let (stride, source) = (plane.width(), &plane[read.y * plane.width()..]);
         let len = (read.height - 2 * self.radius - 1) * stride + read.right();
         // Down the columns, all rows are one long run.
-        let filter_columns = |down: &Taps| {
+        let filter_columns = |down: &SparseTaps| {
             let terms = down.iter().map(|&(y, weight)| (&source[y * stride..], weight));
             let mut filtered = Buffer::scratch(len);
             weighted_sum(&terms.collect::<Vec<_>>(), &mut filtered);

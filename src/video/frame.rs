@@ -5,19 +5,16 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::component::Component;
 use super::format::{ColourModel, Format};
 use super::yuv::Sharing;
 use super::{RUN, chroma, yuv};
 use crate::maths::buffer::{Aligned, Buffer, LINE};
-use crate::maths::rows::weighted_sum;
-use crate::maths::simd::*;
+use crate::maths::simd::vectorised;
 use crate::picture::{Picture, Plane, Rect};
 
 /// Rows that one job covers. Even, since two rows may share chroma.
-const BAND: usize = 16;
+pub(super) const BAND: usize = 16;
 
 /// The mapped bytes of a frame, of one of its fields, or of a band of rows of either.
 #[derive(Clone, Copy)]
@@ -34,20 +31,11 @@ pub type FrameMut<'a> = GenericFrame<'a, &'a mut [u8]>;
 
 impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
     /// Where a component's row lies in its plane. The last row of a field may lack chroma.
-    fn span(&self, component: &Component, y: usize) -> Option<Range<usize>> {
+    pub(super) fn span(&self, component: &Component, y: usize) -> Option<Range<usize>> {
         let start =
             ((y - self.bounds.y) >> component.subsampling[1]) * self.strides[component.plane];
         let end = start + component.row_bytes(self.bounds.width);
         (end <= self.planes[component.plane].as_ref().len()).then_some(start..end)
-    }
-
-    /// The bytes that two rows of pixels take in each plane.
-    fn pair_bytes(&self) -> [usize; 4] {
-        let mut lens = [0; 4];
-        for component in self.format.components() {
-            lens[component.plane] = self.strides[component.plane] * (2 >> component.subsampling[1]);
-        }
-        lens
     }
 
     fn read_samples(&self, component: &Component, y: usize, first: usize, out: &mut [f32]) {
@@ -153,18 +141,6 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
         }
     }
 
-    /// The alpha bits that all of `rows` have in each column, and those that any of them has.
-    pub fn read_alpha_bits(&self, rows: Range<usize>, in_all: &mut [f32], in_any: &mut [f32]) {
-        let Some(alpha) = &self.format.alpha else { return };
-        let rows: Vec<_> = rows
-            .filter_map(|y| Some(&self.planes[alpha.plane].as_ref()[self.span(alpha, y)?]))
-            .collect();
-        let [mut all, mut any] = [(); 2].map(|()| vec![0; alpha.row_bytes(self.bounds.width)]);
-        dispatch!(level(), simd => merge_bits(simd, &rows, &mut all, &mut any));
-        alpha.read(&all, 0, 0, in_all);
-        alpha.read(&any, 0, 0, in_any);
-    }
-
     pub fn read_luma_row(&self, y: usize, x: usize, out: &mut [f32]) {
         if self.format.model != ColourModel::Rgb {
             return self.read_samples(&self.format.colours[0], y, x, out);
@@ -192,82 +168,10 @@ impl<Bytes: AsRef<[u8]> + Sync> GenericFrame<'_, Bytes> {
         picture
     }
 
-    /// One pixel for each square of side `factor` in `area`. Of a square over two pixels high,
-    /// only the middle row is read, so the cost falls with the factor.
-    pub fn decimated(&self, area: Rect, factor: usize) -> Picture {
-        if factor <= 2 {
-            let whole = self.read(area);
-            return match factor {
-                2 => Picture::from_planes(|channel| whole.planes[channel].downsampled(2)),
-                _ => whole,
-            };
-        }
-        let (width, height) = (area.width.div_ceil(factor), area.height.div_ceil(factor));
-        let (mut small, mut line) =
-            (Picture::scratch(width, height), Picture::scratch(width * factor, 1));
-        let mut means = Buffer::scratch((width - 1) * factor + 1);
-        for (index, outs) in small.rows_mut().enumerate() {
-            let y = (area.y + index * factor + (factor - 1) / 2).min(area.bottom() - 1);
-            self.read_row(y, area.x, line.row_mut(0).map(|row| &mut row[..area.width]));
-            for (out, row) in outs.into_iter().zip(line.row_mut(0)) {
-                let last = row[area.width - 1];
-                row[area.width..].fill(last);
-                let shifts = (0..factor).map(|shift| (&row[shift..], 1.0 / factor as f32));
-                weighted_sum(&Vec::from_iter(shifts), &mut means);
-                out.iter_mut().zip(means.chunks(factor)).for_each(|(out, block)| *out = block[0]);
-            }
-        }
-        small
-    }
-
     /// The bytes of a row, for a format that has a [`Format::packing`].
     pub fn packed_row(&self, y: usize) -> &[u8] {
         &self.planes[0].as_ref()[self.span(&self.format.colours[0], y).unwrap_or_default()]
     }
-
-    /// A small picture of the whole. It is made from a few rows, so it costs little.
-    pub fn thumbnail(&self, width: usize, height: usize) -> Picture {
-        let (mut thumbnail, mut line) =
-            (Picture::scratch(width, height), Picture::scratch(self.bounds.width, 1));
-        let run = (self.bounds.width / width).clamp(1, 16);
-        let starts: Vec<_> = (0..width).map(|x| x * self.bounds.width / width).collect();
-        for (y, outs) in thumbnail.rows_mut().enumerate() {
-            self.read_row((2 * y + 1) * self.bounds.height / (2 * height), 0, line.row_mut(0));
-            line.run_means(&starts, run, outs);
-        }
-        thumbnail
-    }
-}
-
-impl Frame<'_> {
-    /// Those of `rows` that it has. They must start at an even one, or at its end.
-    fn band(self, rows: Range<usize>) -> Self {
-        let bounds = Rect::spanning(self.bounds.columns(), rows).intersection(self.bounds);
-        let lens = self.pair_bytes();
-        let planes = std::array::from_fn(|index| {
-            let plane = self.planes[index];
-            let start = |y: usize| plane.len().min((y - self.bounds.y).div_ceil(2) * lens[index]);
-            &plane[start(bounds.y)..start(bounds.bottom())]
-        });
-        Self { bounds, planes, ..self }
-    }
-}
-
-/// A copy in `scratch` of some `bands` of a frame, each of which lies right below the one before.
-fn stacked<'a>(bands: &[Frame], format: &'a Format, scratch: &'a mut [Buffer; 4]) -> Frame<'a> {
-    let mut planes: [&[u8]; 4] = Default::default();
-    for (index, (copy, scratch)) in planes.iter_mut().zip(scratch).enumerate() {
-        let len: usize = bands.iter().map(|band| band.planes[index].len()).sum();
-        *scratch = Buffer::scratch(len.div_ceil(size_of::<f32>()));
-        let bytes = &mut bytemuck::cast_slice_mut(scratch)[..len];
-        bands.iter().map(|band| band.planes[index]).fold(0, |start, plane| {
-            bytes[start..][..plane.len()].copy_from_slice(plane);
-            start + plane.len()
-        });
-        *copy = bytes;
-    }
-    let bounds = bands[0].bounds.union(bands[bands.len() - 1].bounds);
-    GenericFrame { format, bounds, planes, strides: bands[0].strides }
 }
 
 impl FrameMut<'_> {
@@ -281,11 +185,6 @@ impl FrameMut<'_> {
     pub fn as_frame(&self) -> Frame<'_> {
         let planes = self.planes.each_ref().map(|plane| &**plane);
         GenericFrame { format: self.format, bounds: self.bounds, planes, strides: self.strides }
-    }
-
-    /// Copies the rows into `scratch`, so that they can be read while the originals are changed.
-    pub fn snapshot<'b>(&self, format: &'b Format, scratch: &'b mut [Buffer; 4]) -> Frame<'b> {
-        stacked(&[self.as_frame()], format, scratch)
     }
 
     /// Copies a frame of the same format, whatever its layout.
@@ -341,67 +240,6 @@ impl FrameMut<'_> {
     pub fn packed_row_mut(&mut self, y: usize) -> &mut [u8] {
         let span = self.span(&self.format.colours[0], y).unwrap_or_default();
         &mut self.planes[0][span]
-    }
-
-    /// Runs `work` in parallel on bands of `rows`, each with its own part of the frame.
-    /// The rows must start at an even one.
-    pub fn for_each_band(&mut self, rows: Range<usize>, work: impl Fn(&mut FrameMut) + Sync) {
-        // One at a time, since a few of them may hold all the work.
-        self.bands(rows, BAND).into_par_iter().with_max_len(1).for_each(|mut band| work(&mut band));
-    }
-
-    /// Like [`Self::for_each_band`], for bands of an even `height` and for `work` that reads up to
-    /// `reach` pixels from those that it writes. It is given a copy of what it may read, as that was
-    /// before any band changed, or `None` if its own band will do.
-    pub fn rewrite_bands<E: Send>(
-        &mut self,
-        rows: Range<usize>,
-        [height, reach]: [usize; 2],
-        work: impl Fn(&mut FrameMut, Option<&Frame>) -> Result<(), E> + Sync,
-    ) -> Result<(), E> {
-        let (format, whole) = (self.format, self.as_frame());
-        // Chroma that is sited on the even rows is read from the row below too.
-        let reach = (reach + usize::from(format.cosited[1])).next_multiple_of(2);
-        let count = if reach > 0 { rows.len().div_ceil(height) } else { 0 };
-        let mut scratch: Vec<[[Buffer; 4]; 2]> = (0..count).map(|_| Default::default()).collect();
-        let halos: Vec<_> = (scratch.iter_mut().zip(rows.clone().step_by(height)))
-            .map(|([above, below], top)| {
-                let bottom = rows.end.min(top + height);
-                [(top.saturating_sub(reach)..top, above), (bottom..bottom + reach, below)]
-                    .map(|(rows, scratch)| stacked(&[whole.band(rows)], format, scratch))
-            })
-            .collect();
-        let bands = self.bands(rows, height).into_par_iter().with_max_len(1).enumerate();
-        bands.try_for_each(|(index, mut band)| {
-            let mut scratch = Default::default();
-            let copy = (halos.get(index)).map(|&[above, below]| {
-                stacked(&[above, band.as_frame(), below], format, &mut scratch)
-            });
-            work(&mut band, copy.as_ref())
-        })
-    }
-
-    fn bands(&mut self, rows: Range<usize>, height: usize) -> Vec<FrameMut<'_>> {
-        let lens = self.pair_bytes();
-        let mut planes = self.planes.each_mut().map(|plane| &mut **plane);
-        let mut take = |rows: usize| {
-            std::array::from_fn(|index| {
-                let plane: &mut &mut [u8] = &mut planes[index];
-                plane
-                    .split_off_mut(..plane.len().min(rows.div_ceil(2) * lens[index]))
-                    .unwrap_or_default()
-            })
-        };
-        take(rows.start - self.bounds.y);
-        let bands = Rect::spanning(self.bounds.columns(), rows).tiles(self.bounds.width, height);
-        bands
-            .map(|bounds| GenericFrame {
-                format: self.format,
-                bounds,
-                planes: take(bounds.height),
-                strides: self.strides,
-            })
-            .collect()
     }
 
     /// Writes the part of `picture`, which lies at `area`, that these rows hold.
@@ -476,26 +314,5 @@ impl FrameMut<'_> {
     /// Like [`Self::write`], on all threads.
     pub fn write_all(&mut self, area: Rect, picture: &Picture) {
         self.for_each_band(area.rows(), |band| band.write(area, picture));
-    }
-}
-
-/// The bits that all of `rows` have in each byte, and those that any has.
-#[inline(always)]
-fn merge_bits<S: Simd>(simd: S, rows: &[&[u8]], all: &mut [u8], any: &mut [u8]) {
-    let len = S::u8s::LEN;
-    for (index, (all, any)) in all.chunks_exact_mut(len).zip(any.chunks_exact_mut(len)).enumerate()
-    {
-        let (mut in_all, mut in_any) = (S::u8s::splat(simd, 0xff), S::u8s::splat(simd, 0));
-        for row in rows {
-            prefetch(row.as_ptr().wrapping_add(index * len + 512).cast());
-            let bytes = S::u8s::from_slice(simd, &row[index * len..][..len]);
-            (in_all, in_any) = (in_all & bytes, in_any | bytes);
-        }
-        in_all.store_slice(all);
-        in_any.store_slice(any);
-    }
-    for at in all.len() / len * len..all.len() {
-        (all[at], any[at]) =
-            rows.iter().fold((0xff, 0), |(all, any), row| (all & row[at], any | row[at]));
     }
 }

@@ -1,29 +1,34 @@
 //! Frames of any format, to and from float pictures. Only the pixels asked for are touched.
 
 mod axis;
+mod bands;
 pub mod caps;
 mod chroma;
 mod colour;
 mod component;
+mod coverage;
 pub mod dmabuf;
 mod field;
 mod format;
 mod frame;
 mod geometry;
+mod keyed;
 mod levels;
 mod mapping;
 mod placed;
 mod placement;
+mod thumbnail;
 mod triples;
 mod v210;
 mod warp;
 mod yuv;
 
+pub use self::coverage::{ALPHA_FLOOR, Coverage, CoverageCache};
 pub use self::field::Field;
 pub use self::format::Format;
 pub use self::frame::{Frame, FrameMut};
 pub use self::mapping::{Readable, Writable};
-pub use self::placed::{ALPHA_FLOOR, Coverage, PlacedFrame};
+pub use self::placed::PlacedFrame;
 pub use self::placement::Placement;
 pub use self::warp::{Quad, QuadError};
 

@@ -1,41 +1,21 @@
 //! A side input as it lies on the main frame: placed, scaled and in the frame's colour space.
 
-use std::ops::Range;
-
-use rayon::prelude::*;
-
 use super::colour::{ColourSpace, Conversion};
+use super::coverage::{Coverage, CoverageCache};
 use super::geometry::{Geometry, SourceRegion};
+use super::keyed::KeyedFrame;
 use super::{Field, Format, Frame, Placement, Readable};
-use crate::maths::simd::vectorised;
-use crate::maths::{at_least, at_most};
-use crate::picture::regions::{CELL, connected};
+use crate::maths::at_least;
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Plane, Rect};
 
-/// Alpha or glow below this counts as none, because encoders leave one 8-bit step where there was
-/// zero. It is a power of two, so the bitwise OR of several samples can be tested against it.
-pub const ALPHA_FLOOR: f32 = 1.0 / 128.0;
-
 #[derive(Clone)]
 pub struct PlacedFrame<'a> {
-    source: Frame<'a>,
-    /// A mask with the same size and place, applied before any scaling.
-    key: Option<Frame<'a>>,
-    /// Whether the source is itself a mask, whose luma is its alpha.
-    is_mask: bool,
-    premultiplied: bool,
+    source: KeyedFrame<'a>,
+    cache: Option<&'a CoverageCache>,
     opacity: f32,
     geometry: Geometry,
     conversion: Option<Conversion>,
-}
-
-/// Where on the frame a placed input shows.
-pub struct Coverage {
-    /// Boxes around the separate parts that show or glow.
-    pub parts: Vec<Rect>,
-    /// Whether alpha is full over all of its bounds.
-    pub opaque: bool,
 }
 
 /// The glow in a premultiplied value: the light beyond what a surface with this `alpha` could
@@ -58,10 +38,8 @@ impl<'a> PlacedFrame<'a> {
         let source_field = if source.interlaced { field } else { Field::Whole };
         let destination = placement.destination(source.format, frame_format);
         Self {
-            source: source.field(source_field),
-            key: None,
-            is_mask: false,
-            premultiplied,
+            source: KeyedFrame::new(source.field(source_field), source_field, premultiplied),
+            cache: None,
             opacity: placement.alpha as f32,
             geometry: Geometry::new(
                 destination,
@@ -93,10 +71,8 @@ impl<'a> PlacedFrame<'a> {
             (source.format, Placement::default().destination(source.format, source.format));
         let geometry = Geometry::new(destination, (format, field), (format, field));
         Self {
-            source,
-            key: None,
-            is_mask: false,
-            premultiplied,
+            source: KeyedFrame::new(source, field, premultiplied),
+            cache: None,
             opacity: 1.0,
             geometry,
             conversion: None,
@@ -106,14 +82,14 @@ impl<'a> PlacedFrame<'a> {
     /// Converts only the primaries to those of `frame_format`. The code values keep the source's
     /// transfer function, which is returned too.
     pub fn with_own_transfer(self, frame_format: &Format) -> (Self, Transfer) {
-        let own = self.source.format.space;
+        let own = self.source.frame.format.space;
         let conversion =
             own.conversion_to(ColourSpace { primaries: frame_format.space.primaries, ..own });
         (Self { conversion, ..self }, own.transfer)
     }
 
     pub fn into_mask(self) -> Self {
-        Self { is_mask: true, ..self }
+        Self { source: KeyedFrame { is_mask: true, ..self.source }, ..self }
     }
 
     /// Takes `mask` as its key if their pixels line up, and otherwise gives it back.
@@ -121,7 +97,8 @@ impl<'a> PlacedFrame<'a> {
         if !self.geometry.is_same_as(&mask.geometry) {
             return Some(mask);
         }
-        self.key = Some(mask.source);
+        // The coverage now depends on two frames, so it is not kept with either.
+        (self.source.key, self.cache) = (Some(mask.source.frame), None);
         self.opacity *= mask.opacity;
         None
     }
@@ -131,94 +108,36 @@ impl<'a> PlacedFrame<'a> {
         self.geometry.bounds()
     }
 
-    fn has_alpha(&self) -> bool {
-        self.source.has_alpha() || self.key.is_some() || self.is_mask
+    /// Keeps what [`Self::coverage`] finds of the source, for as long as that frame shows.
+    pub fn with_cache(self, cache: &'a CoverageCache) -> Self {
+        Self { cache: Some(cache), ..self }
     }
 
     pub fn may_glow(&self) -> bool {
-        self.premultiplied && self.has_alpha() && !self.is_mask
+        self.source.may_glow()
     }
 
-    fn source_alpha_row(&self, y: usize, x: usize, out: &mut [f32]) {
-        match if self.is_mask { Some(&self.source) } else { self.key.as_ref() } {
-            None => self.source.read_alpha_row(y, x, out),
-            Some(key) => {
-                key.read_luma_row(y, x, out);
-                vectorised!(out.iter_mut().for_each(|luma| *luma = luma.clamp(0.0, 1.0)));
-                for frame in [Some(&self.source), self.key.as_ref()]
-                    .into_iter()
-                    .flatten()
-                    .filter(|frame| frame.has_alpha())
-                {
-                    let mut alpha = Plane::scratch(out.len(), 1);
-                    frame.read_alpha_row(y, x, &mut alpha);
-                    vectorised!(
-                        out.iter_mut().zip(alpha.iter()).for_each(|(out, alpha)| *out *= alpha)
-                    );
-                }
-            }
-        }
-    }
-
-    /// A lower and an upper bound on the alpha in each column of these rows.
-    fn alpha_range(&self, rows: Range<usize>, width: usize) -> (Plane, Plane) {
-        let [mut lowest, mut highest] = [1.0, 0.0].map(|value| Plane::filled(width, 1, value));
-        if self.key.is_none() && !self.is_mask {
-            self.source.read_alpha_bits(rows, &mut lowest, &mut highest);
-            return (lowest, highest);
-        }
-        let mut row = Plane::scratch(width, 1);
-        for y in rows {
-            self.source_alpha_row(y, 0, &mut row);
-            lowest.combine([&row], |lowest, [alpha]| at_most(lowest, alpha));
-            highest.combine([&row], |highest, [alpha]| at_least(highest, alpha));
-        }
-        (lowest, highest)
-    }
-
-    /// Raises `highest` to the largest code value of each column of these rows.
-    fn raise_to_colours(&self, rows: Range<usize>, highest: &mut Plane) {
-        let mut row = Picture::scratch(highest.width(), 1);
-        for y in rows {
-            self.source.read_row(y, 0, row.row_mut(0));
-            highest.combine(row.planes.each_ref(), |highest, [r, g, b]| {
-                at_least(at_least(highest, r), at_least(g, b))
-            });
-        }
-    }
-
+    /// Where on the frame it shows.
     pub fn coverage(&self) -> Coverage {
         let is_solid = self.geometry.is_box() && self.opacity == 1.0;
         let bounds = Some(self.bounds()).filter(|bounds| !bounds.is_empty() && self.opacity > 0.0);
-        if !self.has_alpha() || bounds.is_none() {
+        if !self.source.has_alpha() || bounds.is_none() {
             return Coverage { parts: Vec::from_iter(bounds), opaque: is_solid };
         }
-        let Rect { width, height, .. } = self.source.bounds;
-        let scan = |top: usize| {
-            let rows = top..height.min(top + CELL);
-            let (lowest, mut highest) = self.alpha_range(rows.clone(), width);
-            if self.may_glow() {
-                self.raise_to_colours(rows, &mut highest);
-            }
-            let any =
-                |cell: &[f32]| cell.iter().fold(false, |any, &alpha| any | (alpha >= ALPHA_FLOOR));
-            let (whole, rest) = highest.as_chunks::<CELL>();
-            let mut cells = vec![any(rest); width.div_ceil(CELL)];
-            vectorised!(cells.iter_mut().zip(whole).for_each(|(cell, alphas)| *cell = any(alphas)));
-            (cells, !lowest.has_any_below(0.999))
+        let Coverage { parts, opaque } = match self.cache {
+            Some(cache) => cache.get(&self.source),
+            None => Coverage::scan(&self.source),
         };
-        let (cells, opaque): (Vec<_>, Vec<_>) =
-            (0..height).into_par_iter().step_by(CELL).map(scan).unzip();
-        let parts = connected(cells).into_iter().map(|part| self.geometry.reach(part));
+        let parts = parts.into_iter().map(|part| self.geometry.reach(part));
         Coverage {
             parts: parts.filter(|part| !part.is_empty()).collect(),
-            opaque: is_solid && opaque.into_iter().all(|opaque| opaque),
+            opaque: is_solid && opaque,
         }
     }
 
     /// Its alpha over any part of the frame.
     pub fn read_alpha(&self, area: Rect) -> Plane {
-        if !self.has_alpha() && self.geometry.is_box() {
+        if !self.source.has_alpha() && self.geometry.is_box() {
             let (mut alpha, shown) =
                 (Plane::filled(area.width, area.height, 0.0), area.intersection(self.bounds()));
             for y in shown.rows().filter(|_| !shown.is_empty()) {
@@ -233,14 +152,14 @@ impl<'a> PlacedFrame<'a> {
     /// The source frame itself, if it covers `frame_bounds` pixel for pixel with no conversion.
     pub fn as_frame(&self, frame_bounds: Rect) -> Option<&Frame<'a>> {
         let fits = self.bounds() == frame_bounds
-            && self.source.bounds == frame_bounds
+            && self.source.frame.bounds == frame_bounds
             && self.geometry.is_identity();
-        (fits && self.opacity == 1.0 && self.conversion.is_none()).then_some(&self.source)
+        (fits && self.opacity == 1.0 && self.conversion.is_none()).then_some(&self.source.frame)
     }
 
     /// Its colour and alpha over any part of the frame, without its glow.
     pub fn read(&self, area: Rect) -> Cutout {
-        if !self.has_alpha() && self.geometry.is_box() {
+        if !self.source.has_alpha() && self.geometry.is_box() {
             let planes = self.geometry.sample(area, &|region| self.source_colour(region).planes);
             let is_solid = area.intersection(self.bounds()) == area && self.opacity == 1.0;
             return Cutout {
@@ -305,15 +224,17 @@ impl<'a> PlacedFrame<'a> {
 
     fn source_alpha(&self, region: SourceRegion) -> Plane {
         let Rect { x, width, height, .. } = region.area;
-        Plane::from_rows(width, height, |y, row| self.source_alpha_row(region.row(y), x, row))
+        Plane::from_rows(width, height, |y, row| self.source.read_alpha_row(region.row(y), x, row))
     }
 
     fn source_colour(&self, region: SourceRegion) -> Picture {
         let Rect { x, width, height, .. } = region.area;
         // Rows that are read together share the work on their chroma.
         if region.row(height - 1) == region.row(0) + height - 1 {
-            return self.source.read(Rect { y: region.row(0), ..region.area });
+            return self.source.frame.read(Rect { y: region.row(0), ..region.area });
         }
-        Picture::from_rows(width, height, |y, rows| self.source.read_row(region.row(y), x, rows))
+        Picture::from_rows(width, height, |y, rows| {
+            self.source.frame.read_row(region.row(y), x, rows)
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use glam::{DMat3, DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::Field;
@@ -13,8 +14,6 @@ use crate::picture::{Plane, Rect, Sampler};
 const TILE: (usize, usize) = (128, 32);
 
 type Point = [f64; 2];
-/// Acts on columns `[x, y, 1]`.
-type Homography = [[f64; 3]; 3];
 
 /// The corners of a convex quadrilateral. Anticlockwise, it mirrors the picture.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +69,7 @@ impl Quad {
     }
 
     /// From the unit square (Heckbert, Fundamentals of Texture Mapping, section 2.2.3).
-    fn homography(&self) -> Homography {
+    fn homography(&self) -> DMat3 {
         let [a, b, c, d] = self.0;
         let towards = |point: Point| [point[0] - c[0], point[1] - c[1]];
         let skew = [0, 1].map(|axis| a[axis] - b[axis] + c[axis] - d[axis]);
@@ -78,7 +77,7 @@ impl Quad {
         let (g, h) = (cross(skew, towards(d)) / area, cross(towards(b), skew) / area);
         let row =
             |axis: usize| [b[axis] * (1.0 + g) - a[axis], d[axis] * (1.0 + h) - a[axis], a[axis]];
-        [row(0), row(1), [g, h, 1.0]]
+        DMat3::from_cols_array_2d(&[row(0), row(1), [g, h, 1.0]]).transpose()
     }
 }
 
@@ -86,27 +85,11 @@ fn cross(a: Point, b: Point) -> f64 {
     a[0] * b[1] - a[1] * b[0]
 }
 
-fn dot(row: &[f64; 3], [x, y]: Point) -> f64 {
-    row[0] * x + row[1] * y + row[2]
-}
-
-fn product(a: Homography, b: Homography) -> Homography {
-    a.map(|row| [0, 1, 2].map(|column| (0..3).map(|at| row[at] * b[at][column]).sum()))
-}
-
-/// The adjugate. It differs from the inverse only in scale, which has no effect on a homography.
-fn inverse(m: Homography) -> Homography {
-    let at = |row: usize, column: usize| m[row % 3][column % 3];
-    let cofactor = |r: usize, c: usize| {
-        at(r + 1, c + 1) * at(r + 2, c + 2) - at(r + 1, c + 2) * at(r + 2, c + 1)
-    };
-    [0, 1, 2].map(|row| [0, 1, 2].map(|column| cofactor(column, row)))
-}
-
 /// From a pixel's column and row in a field to its middle in the whole frame.
-fn pixel_centres(field: Field) -> Homography {
+fn pixel_centres(field: Field) -> DMat3 {
     let (first, step) = field.rows();
-    [[1.0, 0.0, 0.5], [0.0, step as f64, first as f64 + 0.5], [0.0, 0.0, 1.0]]
+    DMat3::from_translation(DVec2::new(0.5, first as f64 + 0.5))
+        * DMat3::from_scale(DVec2::new(1.0, step as f64))
 }
 
 /// The box, within `bounds`, of the pixels that lie within `margin` of the hull of `points`.
@@ -123,10 +106,10 @@ fn around(points: impl Iterator<Item = Point> + Clone, margin: Point, bounds: Re
 #[derive(Clone, PartialEq)]
 pub(super) struct Warp {
     /// Both homographies work on the columns and rows of the two fields.
-    to_source: Homography,
-    to_frame: Homography,
+    to_source: DMat3,
+    to_frame: DMat3,
     /// For each side, the distance inside it in pixels.
-    edges: [[f64; 3]; 4],
+    edges: [DVec3; 4],
     source: Rect,
     /// The top left and the bottom right of the source's picture, in the pixels of its field.
     extent: [Point; 2],
@@ -153,23 +136,22 @@ impl Warp {
             let (first, step) = field.rows();
             Rect::sized(width, (height - first).div_ceil(step))
         };
-        let [width, height] = source.0.map(|len| len as f64);
-        let to_unit = [[width.recip(), 0.0, 0.0], [0.0, height.recip(), 0.0], [0.0, 0.0, 1.0]];
-        let (centres, to_unit) =
-            (pixel_centres(frame.1), product(to_unit, pixel_centres(source.1)));
-        let to_frame = product(inverse(centres), product(quad.homography(), to_unit));
+        let size = DVec2::from(source.0.map(|len| len as f64));
+        let to_unit = DMat3::from_scale(size.recip()) * pixel_centres(source.1);
+        let centres = pixel_centres(frame.1);
+        let to_frame = centres.inverse() * quad.homography() * to_unit;
         let edges = [0, 1, 2, 3].map(|corner| {
             let (side, [x, y]) = (quad.side(corner), quad.0[corner]);
             let [dx, dy] = side.map(|len| len / side[0].hypot(side[1]) * quad.turn(0).signum());
-            product([[-dy, dx, dy * x - dx * y]; 3], centres)[0]
+            centres.transpose() * DVec3::new(-dy, dx, dy * x - dx * y)
         });
-        let corners = quad.0.map(|corner| project(&inverse(centres), corner));
+        let corners = quad.0.map(|corner| project(centres.inverse(), corner));
         Self {
-            to_source: inverse(to_frame),
+            to_source: to_frame.inverse(),
             to_frame,
             edges,
             source: pixels(source),
-            extent: [[0.0; 2], [1.0; 2]].map(|corner| project(&inverse(to_unit), corner)),
+            extent: [[0.0; 2], [1.0; 2]].map(|corner| project(to_unit.inverse(), corner)),
             bounds: around(corners.into_iter(), [0.499; 2], pixels(frame)),
         }
     }
@@ -177,9 +159,9 @@ impl Warp {
     /// From the frame to the source, with whole numbers at the pixels' edges and not their middles.
     pub fn between_edges(&self) -> [[f32; 3]; 3] {
         let shift = pixel_centres(Field::Whole);
-        let depth = dot(&self.to_source[2], project(&self.to_frame, self.extent[0]));
-        let homography = product(shift, product(self.to_source, inverse(shift)));
-        homography.map(|row| row.map(|term| (term / depth) as f32))
+        let corner = DVec2::from(project(self.to_frame, self.extent[0])).extend(1.0);
+        let homography = shift * self.to_source * shift.inverse() / (self.to_source * corner).z;
+        homography.transpose().as_mat3().to_cols_array_2d()
     }
 
     /// The frame's pixels that depend on `part` of the source.
@@ -188,7 +170,7 @@ impl Warp {
         let columns = [(part.x as f64 - 1.0).max(least[0]), (part.right() as f64).min(most[0])];
         let rows = [(part.y as f64 - 1.0).max(least[1]), (part.bottom() as f64).min(most[1])];
         let corners =
-            [0, 1, 2, 3].map(|at| project(&self.to_frame, [columns[at % 2], rows[at / 2]]));
+            [0, 1, 2, 3].map(|at| project(self.to_frame, [columns[at % 2], rows[at / 2]]));
         around(corners.into_iter(), [1.5; 2], self.bounds)
     }
 
@@ -199,12 +181,13 @@ impl Warp {
         let (mut coverage, mut spans) = (plane(), Vec::with_capacity(tile.height));
         let (mut low, mut high) = ([splat(simd, f32::MAX); 2], [splat(simd, 0.0); 2]);
         let lens = [self.source.width, self.source.height].map(|len| len as f32);
-        let slopes = self.to_source.map(|row| row.map(|term| term as f32));
+        let rows = [0, 1, 2].map(|row| self.to_source.row(row));
+        let slopes = rows.map(|row| row.as_vec3().to_array());
         for y in 0..tile.height {
             // Single precision is enough for the short way from the start of the tile's row.
-            let start = [tile.x as f64, (tile.y + y) as f64];
-            let line = |row: [f64; 3]| [row[0] as f32, dot(&row, start) as f32];
-            let (edges, to_source) = (self.edges.map(line), self.to_source.map(line));
+            let start = DVec3::new(tile.x as f64, (tile.y + y) as f64, 1.0);
+            let line = |row: DVec3| [row.x as f32, row.dot(start) as f32];
+            let (edges, to_source) = (self.edges.map(line), rows.map(line));
             let mut span = 0..0;
             for at in (0..tile.width).step_by(lanes::<S>()) {
                 let x = Floats::<S>::from_fn(simd, |lane| lane as f32) + at as f32;
@@ -295,6 +278,7 @@ impl Warp {
     }
 }
 
-fn project(homography: &Homography, point: Point) -> Point {
-    [0, 1].map(|axis| dot(&homography[axis], point) / dot(&homography[2], point))
+fn project(homography: DMat3, point: Point) -> Point {
+    let place = homography * DVec2::from(point).extend(1.0);
+    (place.truncate() / place.z).into()
 }

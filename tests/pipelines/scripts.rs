@@ -173,8 +173,7 @@ fn the_projector_script_and_example_make_up_for_the_wall() {
 }
 
 fn example(folder: &Folder, name: &str) -> Command {
-    let tests = std::env::current_exe().unwrap();
-    folder.command(tests.ancestors().nth(2).unwrap().join("examples").join(name))
+    folder.command(in_release("examples").join(name))
 }
 
 #[test]

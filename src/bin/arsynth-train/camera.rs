@@ -1,18 +1,14 @@
-//! A simulated camera: lens, uneven light, colour cross-talk, a Bayer sensor, a tone curve, noise
-//! and compression.
+//! A simulated camera: lens, uneven light, colour cross-talk, a Bayer sensor, a tone curve and noise.
+//! The tests and the benchmark film with it too.
 
 use std::f32::consts::PI;
 
-use anyhow::Result;
 use gstarsynth::maths::lerp;
 use gstarsynth::picture::{Picture, Plane};
 use gstarsynth::restyle::coherent::PsfShape;
-use image::codecs::jpeg::JpegEncoder;
 use rand::prelude::*;
 
-use crate::pictures::{from_image, to_image};
-
-pub struct Camera {
+pub struct SimulatedCamera {
     lens: Plane,
     /// The change in light from the middle to the right edge, and to the bottom.
     shading: [f32; 2],
@@ -22,7 +18,6 @@ pub struct Camera {
     /// How much of an S the tone curve is.
     contrast: f32,
     noise: SensorNoise,
-    jpeg_quality: Option<u8>,
 }
 
 struct SensorNoise {
@@ -33,7 +28,21 @@ struct SensorNoise {
     size: f32,
 }
 
-impl Camera {
+impl SimulatedCamera {
+    /// With even light, a straight tone curve, and white noise of one colour and of this deviation.
+    #[allow(dead_code, reason = "only the tests and the benchmark use it")]
+    pub fn simple(lens: PsfShape, matrix: [[f32; 4]; 3], noise: f32) -> Self {
+        Self {
+            lens: lens.kernel(1.0),
+            shading: [0.0; 2],
+            matrix,
+            bayer: false,
+            gamma: 1.0,
+            contrast: 0.0,
+            noise: SensorNoise { strength: (noise, noise), colour: 0.0, size: 0.0 },
+        }
+    }
+
     pub fn random(rng: &mut StdRng) -> Self {
         let shape = match rng.random_range(0..6) {
             0 => PsfShape::SHARP,
@@ -77,11 +86,10 @@ impl Camera {
                 colour: rng.random_range(0.1..0.7),
                 size: rng.random_range(0.2..0.9),
             },
-            jpeg_quality: rng.random_bool(0.2).then(|| rng.random_range(50..95)),
         }
     }
 
-    /// What it records of `world`, before noise and compression.
+    /// What it records of `world`, before noise.
     pub fn expose(&self, world: &Picture) -> Picture {
         let side = world.width() as f32;
         let place = |at: usize| 2.0 * at as f32 / side - 1.0;
@@ -105,7 +113,7 @@ impl Camera {
     }
 
     /// One frame of an exposed picture.
-    pub fn record(&self, exposed: &Picture, rng: &mut StdRng) -> Result<Picture> {
+    pub fn record(&self, exposed: &Picture, rng: &mut StdRng) -> Picture {
         let SensorNoise { strength, colour, size } = self.noise;
         let mut grain = || {
             let grain = Plane::from_fn(exposed.width(), exposed.height(), |_, _| {
@@ -124,13 +132,7 @@ impl Camera {
                 value + lerp(strength.0, strength.1, value) * lerp(shared, own, colour) / spread
             });
         }
-        let mut image = to_image(&frame);
-        if let Some(quality) = self.jpeg_quality {
-            let mut jpeg = Vec::new();
-            JpegEncoder::new_with_quality(&mut jpeg, quality).encode_image(&image)?;
-            image = image::load_from_memory(&jpeg)?.into_rgb8();
-        }
-        Ok(from_image(&image))
+        frame
     }
 }
 

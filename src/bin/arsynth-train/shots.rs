@@ -9,10 +9,12 @@ use gstarsynth::restyle::Feedback;
 use gstarsynth::restyle::coherent::{
     Amounts, Inputs, LightWrap, Matcher, Options, Outline, Reference, ShotFilter, Source, Trim,
 };
+use image::codecs::jpeg::JpegEncoder;
 use rand::prelude::*;
 
-use crate::camera::{Camera, sometimes};
+use crate::camera::{SimulatedCamera, sometimes};
 use crate::leaves::clouds;
+use crate::pictures::{from_image, to_image};
 
 pub const SIDE: usize = 80;
 
@@ -29,7 +31,8 @@ pub struct SimulatedShot {
 
 /// `other` lends the parts in which some inserts differ from the world.
 pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<SimulatedShot> {
-    let camera = Camera::random(rng);
+    let camera = SimulatedCamera::random(rng);
+    let jpeg_quality = rng.random_bool(0.2).then(|| rng.random_range(50..95));
     let mut insert = rearranged(world, rng);
     if rng.random_bool(0.4) {
         insert = in_another_pose(insert, other, rng);
@@ -59,7 +62,8 @@ pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Simul
         let look = matcher.look(&inputs, &options)?;
         anyhow::Ok(look.apply([overlay, camera], outline, frame, None)?.colour)
     };
-    let frames = [camera.record(&exposed, rng)?, camera.record(&exposed, rng)?];
+    let mut record = || stored(&camera.record(&exposed, rng), jpeg_quality);
+    let frames = [record()?, record()?];
     restyle(0.0, &frames[0], 0.0, 0)?;
     let matched = restyle(0.1, &frames[1], 0.0, 0)?;
     let filmed = restyle(0.1, &frames[1], 1.0, rng.random())?;
@@ -71,6 +75,17 @@ pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Simul
         ideal: camera.expose(&insert),
         trust: matcher.detail_confidence(),
     })
+}
+
+/// In 8 bits, and through JPEG if a quality is given.
+fn stored(frame: &Picture, jpeg_quality: Option<u8>) -> Result<Picture> {
+    let mut image = to_image(frame);
+    if let Some(quality) = jpeg_quality {
+        let mut jpeg = Vec::new();
+        JpegEncoder::new_with_quality(&mut jpeg, quality).encode_image(&image)?;
+        image = image::load_from_memory(&jpeg)?.into_rgb8();
+    }
+    Ok(from_image(&image))
 }
 
 /// With something in it that the world lacks, as an open mouth has teeth and a closed one has not.

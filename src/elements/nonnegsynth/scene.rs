@@ -2,7 +2,7 @@
 
 use super::settings::Settings;
 use crate::additive::{Forecast, ForecastRequest, Forecaster, PictureReader, View};
-use crate::elements::paired::{EffectInputs, Side};
+use crate::elements::paired::{EffectInputs, ShownFrame, Side};
 use crate::picture::cuts::{Change, CutDetector, THUMBNAIL};
 use crate::picture::transfer::Transfer;
 use crate::picture::{Cutout, Picture, Rect};
@@ -48,7 +48,7 @@ impl Scene {
             let request = forecast_request(frame.bounds, IDENTITY, settings);
             self.forecast = Some((self.forecaster.forecast(&request), None));
         }
-        self.has_cut(&frame.thumbnail(THUMBNAIL.0, THUMBNAIL.1), settings.scene_gain)
+        self.has_cut(&frame.as_frame().thumbnail(THUMBNAIL.0, THUMBNAIL.1), settings.scene_gain)
     }
 
     /// Takes the camera's frame from `side`, where one frame may serve several of `sink`. Returns
@@ -60,7 +60,7 @@ impl Scene {
         inputs: &EffectInputs,
         settings: &Settings,
     ) -> bool {
-        let Some((source, serial)) = &side.frame else {
+        let Some(ShownFrame { pixels: source, serial, .. }) = &side.frame else {
             *self = Self { forecast: Some((Forecast::nothing(), None)), ..Self::default() };
             return false;
         };

@@ -4,7 +4,9 @@ use crate::maths::buffer::OutOfMemory;
 use crate::nn::EngineError;
 use crate::nn::model::ModelError;
 use crate::teeth::DesignError;
-use crate::video::{Field, Format, Frame, FrameMut, PlacedFrame, Placement, Readable, VideoError};
+use crate::video::{
+    CoverageCache, Field, Format, Frame, FrameMut, PlacedFrame, Placement, Readable, VideoError,
+};
 
 /// Makes the stats of a frame, if anyone asks for them.
 pub type Stats = Box<dyn Fn() -> gst::Structure + Send>;
@@ -70,10 +72,17 @@ pub struct EffectInputs<'a> {
 pub struct Side<'a> {
     pub name: &'a str,
     pub placement: Placement,
-    /// The frame that shows now, and a number that no other frame has.
-    pub frame: Option<(Readable<'a>, u64)>,
+    /// The frame that shows now.
+    pub frame: Option<ShownFrame<'a>>,
     /// The running time of the output less that of the frame, in nanoseconds. 0 for a still.
     pub age: i64,
+}
+
+pub struct ShownFrame<'a> {
+    pub pixels: Readable<'a>,
+    /// A number that no other frame has.
+    pub serial: u64,
+    pub coverage: &'a CoverageCache,
 }
 
 impl EffectInputs<'_> {
@@ -84,13 +93,15 @@ impl EffectInputs<'_> {
     /// The frame that a side input shows now, in its place.
     pub fn placed(&self, name: &str) -> Option<PlacedFrame<'_>> {
         let side = self.side(name)?;
-        Some(PlacedFrame::placed(
-            &side.frame.as_ref()?.0,
+        let ShownFrame { pixels, coverage, .. } = side.frame.as_ref()?;
+        let placed = PlacedFrame::placed(
+            pixels,
             side.placement,
             self.format,
             self.field,
             self.premultiplied,
-        ))
+        );
+        Some(placed.with_cache(coverage))
     }
 
     /// Each field has a history of its own, under this index.

@@ -8,7 +8,7 @@ use gst::prelude::*;
 use super::side_pad::SidePad;
 use super::time::{Position, nanoseconds};
 use super::timeline::{ROUNDING, Shown, Span};
-use crate::video::{Field, Format};
+use crate::video::{CoverageCache, Field, Format};
 
 /// What a frame with neither a duration nor a rate is taken to last.
 const USUAL_DURATION: ClockTime = ClockTime::from_mseconds(40);
@@ -84,6 +84,7 @@ pub struct SideFrame {
     /// Kept with the frame, since the pad's caps may have moved on.
     pub format: Arc<Format>,
     pub serial: u64,
+    pub coverage: Arc<CoverageCache>,
 }
 
 /// Whether it stands for a GAP event, as the buffers of some aggregators do.

@@ -33,7 +33,9 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
-pub use self::effect::{Effect, EffectError, EffectInputs, RegionOfInterest, Side, Stats};
+pub use self::effect::{
+    Effect, EffectError, EffectInputs, RegionOfInterest, ShownFrame, Side, Stats,
+};
 pub use self::main_input::SrcCaps;
 pub use self::numbers::parse_numbers;
 pub use self::timeline::Role;

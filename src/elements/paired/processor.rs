@@ -10,7 +10,7 @@ use rayon::ThreadPool;
 
 use super::buffers::Buffers;
 use super::job::{Job, Part};
-use super::{Effect, EffectError, EffectInputs, Side, Stats};
+use super::{Effect, EffectError, EffectInputs, ShownFrame, Side, Stats};
 use crate::maths::buffer::OutOfMemory;
 use crate::video::{Format, Placement, Readable, VideoError, Writable};
 
@@ -79,7 +79,12 @@ impl Processor {
                         shown().zip(&names).zip(&placements[index])
                     {
                         let frame = shown.as_ref().map(|(frame, _)| {
-                            Ok((Readable::map(&frame.buffer, &frame.format)?, frame.serial))
+                            let pixels = Readable::map(&frame.buffer, &frame.format)?;
+                            Ok(ShownFrame {
+                                pixels,
+                                serial: frame.serial,
+                                coverage: &frame.coverage,
+                            })
                         });
                         let age = shown.as_ref().map_or(0, |(_, age)| *age);
                         sides.push(Side {

@@ -2,13 +2,16 @@
 
 use gst::prelude::*;
 use gst::subclass::prelude::*;
+use parking_lot::MutexGuard;
 
 use super::CAT;
 use super::imp::Paired;
-use super::job::is_gap;
+use super::job::{SideFrame, is_gap};
 use super::side_input::{Arrival, Follower, SideInput};
 use super::side_pad::SidePad;
-use crate::video::Format;
+use super::timeline::Role;
+use crate::maths::buffer::OutOfMemory;
+use crate::video::{Format, Readable};
 
 impl Paired {
     pub(super) fn side_chain(
@@ -34,19 +37,32 @@ impl Paired {
             }
             let is_spent = side.is_spent(main);
             let due = arrival.take_if(|_| is_spent || side.epoch(main).is_eq());
-            let has_pushed = due.map(|arrival| side.push(main, arrival)).is_some();
+            let pushed = due.map(|arrival| side.push(main, arrival));
             if is_spent {
                 gst::log!(CAT, obj = pad, "draining");
                 side.timeline.drain();
             }
             let is_done = arrival.is_none() && !side.timeline.is_full();
-            if has_pushed {
+            let is_overlay = side.role == Role::Overlay;
+            if pushed.is_some() {
                 self.shared.wake(&mut state);
             }
             if is_done {
                 return Ok(gst::FlowSuccess::Ok);
             }
-            self.shared.wait(&mut state, None);
+            match pushed.flatten().filter(|_| is_overlay) {
+                Some(frame) => MutexGuard::unlocked(&mut state, || self.scan_ahead(&frame)),
+                None => self.shared.wait(&mut state, None),
+            }
+        }
+    }
+
+    /// A source that must wait for room has time to scan its frame, which is still in its cache.
+    /// A frame that cannot be read is reported when it is shown.
+    fn scan_ahead(&self, frame: &SideFrame) {
+        if let Ok(readable) = Readable::map(&frame.buffer, &frame.format) {
+            let _ =
+                OutOfMemory::catch(|| frame.coverage.fill(&readable, self.obj().premultiplied()));
         }
     }
 

@@ -105,7 +105,8 @@ impl SideInput {
         self.timeline.advance(time);
     }
 
-    pub fn push(&mut self, main: &MainInput, arrival: Arrival) {
+    /// Returns the frame that it has queued.
+    pub fn push(&mut self, main: &MainInput, arrival: Arrival) -> Option<SideFrame> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         self.enter_epoch(main, self.position.seqnum);
         if self.landing.is_none() {
@@ -119,9 +120,11 @@ impl SideInput {
             buffer,
             format,
             serial: SERIAL.fetch_add(1, Relaxed),
+            coverage: Arc::default(),
         });
         let span = self.position.span(arrival.pts, arrival.duration);
-        self.timeline.push(frame, span, self.position.is_reversed());
+        self.timeline.push(frame.clone(), span, self.position.is_reversed());
+        frame
     }
 
     pub fn follow(&mut self, main: &MainInput, event: &gst::Event) {

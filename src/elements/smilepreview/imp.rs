@@ -9,7 +9,7 @@ use super::effect::Previewing;
 use super::settings::*;
 use crate::elements::device::Device;
 use crate::elements::paired::{self, Effect, EffectError, Paired, PairedImpl};
-use crate::elements::smilestyle::{self, Method};
+use crate::elements::smilestyle::{self, DEFAULT_ALPHA_F, DEFAULT_ALPHA_S, Method};
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = super::SmilePreview)]
@@ -36,9 +36,9 @@ pub struct SmilePreview {
 
     #[property(name = "method", get, set, type = Method, member = method, mutable_playing,
         nick = "Method", blurb = "How the teeth are matched to the camera", builder(Method::Coherent))]
-    #[property(name = "alpha-f", get, set, type = f64, member = alpha_f, minimum = 0.0, maximum = 1.0, default = 0.1, controllable, mutable_playing,
+    #[property(name = "alpha-f", get, set, type = f64, member = alpha_f, minimum = 0.0, maximum = 1.0, default = DEFAULT_ALPHA_F, controllable, mutable_playing,
         nick = "Alpha F", blurb = "Weight of the previous output's features in the transformed features")]
-    #[property(name = "alpha-s", get, set, type = f64, member = alpha_s, minimum = 0.0, maximum = 1.0, default = 0.2, controllable, mutable_playing,
+    #[property(name = "alpha-s", get, set, type = f64, member = alpha_s, minimum = 0.0, maximum = 1.0, default = DEFAULT_ALPHA_S, controllable, mutable_playing,
         nick = "Alpha S", blurb = "Weight of the previous output's features in the style features")]
     #[property(name = "strength", get, set, type = f64, member = strength, minimum = 0.0, maximum = 1.0, default = 1.0, controllable, mutable_playing,
         nick = "Strength", blurb = "Amount of the whole match; 0 shows the teeth as they are drawn")]

@@ -117,6 +117,7 @@ impl<'a> Coherent<'a> {
             Outline::Keyed => self.options.light_wrap.reach(),
             Outline::Composited => look.margin(),
         };
+        let area = if scope == Scope::Matte { self.overlay.extent_in(area) } else { area };
         canvas.paint_in_tiles(area, [look.margin(), reach], |camera, tile| {
             let content = self.content(camera, look.area, scope);
             let real = Source::new(camera.bounds, |area| Cutout::opaque(camera.read(area)));

@@ -1,7 +1,7 @@
 //! What smilestyle carries from frame to frame, and when it forgets.
 
 use super::settings::{BuiltIn, Method, Region, Settings};
-use crate::elements::paired::EffectInputs;
+use crate::elements::paired::{EffectInputs, ShownFrame};
 use crate::picture::cuts::{Change, CutDetector};
 use crate::picture::regions::Tracks;
 use crate::restyle::coherent::{Matcher, ShotFilter, StyleFilter};
@@ -12,7 +12,7 @@ use crate::video::PlacedFrame;
 pub struct History {
     pub cuts: CutDetector,
     pub shot: ShotFilter,
-    pub overlays: Tracks<Memory>,
+    pub overlays: Tracks<OverlayHistory>,
     pub style: Option<Style>,
     pub style_filter: StyleFilter,
     /// The serial number of the last frame on `style`.
@@ -24,7 +24,7 @@ pub struct History {
 
 /// What one overlay carries from frame to frame.
 #[derive(Clone, Default)]
-pub struct Memory {
+pub struct OverlayHistory {
     pub coherent: Matcher,
     pub paper: paper::Memory,
 }
@@ -54,7 +54,7 @@ impl Moment {
     }
 }
 
-impl Memory {
+impl OverlayHistory {
     /// While its overlay is gone.
     pub fn is_worth_keeping(&self, settings: &Settings, time: f64) -> bool {
         settings.freeze || self.coherent.is_fresh(time)
@@ -79,7 +79,8 @@ impl History {
     }
 
     pub fn update_style(&mut self, inputs: &EffectInputs) {
-        let Some((frame, serial)) = inputs.side("style").and_then(|side| side.frame.as_ref())
+        let Some(ShownFrame { pixels: frame, serial, .. }) =
+            inputs.side("style").and_then(|side| side.frame.as_ref())
         else {
             return (self.style, self.style_frame) = (None, None);
         };

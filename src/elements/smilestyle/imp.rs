@@ -23,9 +23,9 @@ pub struct SmileStyle {
         nick = "Region", blurb = "Which pixels are measured, and which are changed", builder(Region::Auto))]
     #[property(name = "roi-type", get, set, type = Option<String>, member = roi_type, mutable_playing,
         nick = "ROI type", blurb = "Limit the work to regions of interest of this type on sink, feathered")]
-    #[property(name = "alpha-f", get, set, type = f64, member = alpha_f, minimum = 0.0, maximum = 1.0, default = 0.1, controllable, mutable_playing,
+    #[property(name = "alpha-f", get, set, type = f64, member = alpha_f, minimum = 0.0, maximum = 1.0, default = DEFAULT_ALPHA_F, controllable, mutable_playing,
         nick = "Alpha F", blurb = "Weight of the previous output's features in the transformed features")]
-    #[property(name = "alpha-s", get, set, type = f64, member = alpha_s, minimum = 0.0, maximum = 1.0, default = 0.2, controllable, mutable_playing,
+    #[property(name = "alpha-s", get, set, type = f64, member = alpha_s, minimum = 0.0, maximum = 1.0, default = DEFAULT_ALPHA_S, controllable, mutable_playing,
         nick = "Alpha S", blurb = "Weight of the previous output's features in the style features")]
     #[property(name = "strength", get, set, type = f64, member = strength, minimum = 0.0, maximum = 1.0, default = 1.0, controllable, mutable_playing,
         nick = "Strength", blurb = "Amount of the whole match; 0 is a plain overlay")]

@@ -22,7 +22,7 @@ use gst::prelude::*;
 
 pub use self::effect::Restyling;
 pub use self::overlay::Drawn;
-pub use self::settings::{Method, Settings};
+pub use self::settings::{DEFAULT_ALPHA_F, DEFAULT_ALPHA_S, Method, Settings};
 use super::paired::Paired;
 
 glib::wrapper! {

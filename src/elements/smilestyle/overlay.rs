@@ -18,7 +18,9 @@ const GRID: usize = 8;
 
 pub struct Overlay<'a> {
     origin: Origin<'a>,
-    /// Boxes around its separate parts, none of which overlap.
+    /// Boxes around its separate parts.
+    parts: Vec<Rect>,
+    /// The same with a margin, and joined where they would overlap.
     pub areas: Vec<Rect>,
     /// For a finished frame, the matte that was found in each.
     mattes: Vec<Plane>,
@@ -88,13 +90,20 @@ impl<'a> Overlay<'a> {
         });
         let parts =
             limits.as_ref().map_or_else(|| parts.clone(), |limits| intersections(&parts, limits));
-        let mut overlay =
-            Self { origin, areas: Vec::new(), mattes: Vec::new(), limits, frame: frame.bounds };
+        let mut overlay = Self {
+            origin,
+            parts,
+            areas: Vec::new(),
+            mattes: Vec::new(),
+            limits,
+            frame: frame.bounds,
+        };
         let margin = match overlay.is_composited() {
             true => SURROUNDINGS,
             false => MARGIN.max(settings.light_wrap(frame.bounds).reach()),
         };
-        overlay.areas = disjoint(parts.iter().map(|part| part.grown(margin, GRID, frame.bounds)));
+        overlay.areas =
+            disjoint(overlay.parts.iter().map(|part| part.grown(margin, GRID, frame.bounds)));
         if let Origin::Finished(render, Some(tolerance)) = &overlay.origin {
             let matte =
                 |area: &Rect| tolerance.matte(&frame.read(*area), &render.read(*area).colour);
@@ -105,9 +114,20 @@ impl<'a> Overlay<'a> {
 
     /// Returns `None` when nothing is drawn.
     pub fn drawn(frame: Rect, drawn: &'a dyn Drawn) -> Option<Self> {
-        let areas = disjoint(drawn.parts().iter().map(|part| part.grown(MARGIN, GRID, frame)));
+        let parts = drawn.parts();
+        let areas = disjoint(parts.iter().map(|part| part.grown(MARGIN, GRID, frame)));
         let origin = (!areas.is_empty()).then_some(Origin::Drawn(drawn))?;
-        Some(Self { origin, areas, mattes: Vec::new(), limits: None, frame })
+        Some(Self { origin, parts, areas, mattes: Vec::new(), limits: None, frame })
+    }
+
+    /// The part of `area` in which it may show.
+    pub fn extent_in(&self, area: Rect) -> Rect {
+        // The matte of a finished frame may reach beyond its parts.
+        if matches!(self.origin, Origin::Finished(..)) {
+            return area;
+        }
+        let extent = intersections(&self.parts, &[area]).into_iter().reduce(Rect::union);
+        extent.map_or(area, |extent| extent.grown(0, 2, area))
     }
 
     /// The real thing that it replaces in `area`, if that is known without a search.

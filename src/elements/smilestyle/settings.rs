@@ -85,6 +85,8 @@ impl From<StyleMode> for coherent::StyleMode {
     }
 }
 
+pub const DEFAULT_ALPHA_F: f64 = 0.1;
+pub const DEFAULT_ALPHA_S: f64 = 0.2;
 pub const DEFAULT_GAIN: &str = "1,1,1";
 pub const DEFAULT_LIFT: &str = "0,0,0";
 pub const DEFAULT_BLUR_SIZE: f64 = -1.0;
@@ -124,8 +126,8 @@ impl Default for Settings {
             model_location: None,
             region: Region::Auto,
             roi_type: None,
-            alpha_f: 0.1,
-            alpha_s: 0.2,
+            alpha_f: DEFAULT_ALPHA_F,
+            alpha_s: DEFAULT_ALPHA_S,
             strength: 1.0,
             tone: 1.0,
             shading: 1.0,

@@ -19,11 +19,11 @@ use crate::picture::Picture;
 #[derive(Clone)]
 pub struct Map<'a> {
     pub(super) shape: Shape,
-    pub(super) source: Source<'a>,
+    pub(super) source: Producer<'a>,
 }
 
 #[derive(Clone)]
-pub(super) enum Source<'a> {
+pub(super) enum Producer<'a> {
     /// Only a [`Direct`] layer reads it.
     Picture(&'a Picture),
     Direct(&'a Picture, Arc<Direct>),
@@ -39,8 +39,8 @@ pub(super) enum Source<'a> {
 impl Map<'_> {
     fn ring(&self) -> Option<&Ring> {
         match &self.source {
-            Source::Winograd(_, _, ring) => Some(ring),
-            Source::Kept(ring) => Some(ring),
+            Producer::Winograd(_, _, ring) => Some(ring),
+            Producer::Kept(ring) => Some(ring),
             _ => None,
         }
     }
@@ -54,13 +54,13 @@ impl Rows for Map<'_> {
     fn open(&mut self, span: usize) {
         let (row_len, height) = (self.shape.width * self.shape.pitch(), self.shape.height);
         match &mut self.source {
-            Source::Winograd(input, layer, ring) => {
+            Producer::Winograd(input, layer, ring) => {
                 let band = layer.band(input.shape.width);
                 *ring = Ring::new(row_len, height.min(span + band.output_rows - 1));
                 input.open(band.input_rows);
             }
-            Source::Pointwise(input, _) => input.open(span),
-            Source::Mix(inputs, _) => inputs.iter_mut().for_each(|input| input.open(span)),
+            Producer::Pointwise(input, _) => input.open(span),
+            Producer::Mix(inputs, _) => inputs.iter_mut().for_each(|input| input.open(span)),
             _ => {}
         }
     }
@@ -68,7 +68,7 @@ impl Rows for Map<'_> {
     fn advance(&mut self, end: usize) {
         let end = end.min(self.shape.height);
         match &mut self.source {
-            Source::Winograd(input, layer, ring) => {
+            Producer::Winograd(input, layer, ring) => {
                 while ring.len() < end {
                     let rows = ring.len()
                         ..self
@@ -79,8 +79,8 @@ impl Rows for Map<'_> {
                     layer.run(&**input, rows.start, ring.push(rows.len()));
                 }
             }
-            Source::Pointwise(input, _) => input.advance(end),
-            Source::Mix(inputs, _) => inputs.iter_mut().for_each(|input| input.advance(end)),
+            Producer::Pointwise(input, _) => input.advance(end),
+            Producer::Mix(inputs, _) => inputs.iter_mut().for_each(|input| input.advance(end)),
             _ => {}
         }
     }
@@ -106,20 +106,20 @@ impl Rows for Map<'_> {
         }
         let out = &mut out[..columns.len() * self.shape.pitch()];
         match &self.source {
-            Source::Direct(picture, layer) => layer.run(picture, y, columns, out, scratch),
-            Source::Compressed(compressed) => compressed.read(y, columns.start, out),
-            Source::Pointwise(input, layer) => {
+            Producer::Direct(picture, layer) => layer.run(picture, y, columns, out, scratch),
+            Producer::Compressed(compressed) => compressed.read(y, columns.start, out),
+            Producer::Pointwise(input, layer) => {
                 let (held, scratch) = scratch.split_at_mut(out.len());
                 let upcoming = Upcoming::reading(input.stored(y + 1, columns.clone()));
                 layer.run(input.read(y, columns, held, scratch), out, scratch, upcoming);
             }
-            Source::Mix(inputs, t) => {
+            Producer::Mix(inputs, t) => {
                 let (held, scratch) = scratch.split_at_mut(2 * out.len());
                 let (first, second) = held.split_at_mut(out.len());
                 let from = inputs[0].read(y, columns.clone(), first, scratch);
                 pointwise::mix(from, inputs[1].read(y, columns, second, scratch), *t, out);
             }
-            Source::Winograd(..) | Source::Kept(_) => unreachable!("row {y} is not readable"),
+            Producer::Winograd(..) | Producer::Kept(_) => unreachable!("row {y} is not readable"),
             _ => unreachable!("a model starts with a direct layer and has a narrow one only last"),
         }
         out
@@ -127,12 +127,12 @@ impl Rows for Map<'_> {
 
     fn scratch_len(&self, pixels: usize) -> usize {
         match &self.source {
-            Source::Direct(_, layer) => layer.scratch_len(pixels),
-            Source::Pointwise(input, layer) => {
+            Producer::Direct(_, layer) => layer.scratch_len(pixels),
+            Producer::Pointwise(input, layer) => {
                 pixels * self.shape.pitch()
                     + input.scratch_len(pixels).max(layer.scratch_len(pixels))
             }
-            Source::Mix(inputs, _) => {
+            Producer::Mix(inputs, _) => {
                 2 * pixels * self.shape.pitch()
                     + inputs[0].scratch_len(pixels).max(inputs[1].scratch_len(pixels))
             }

@@ -124,7 +124,7 @@ impl Packed {
         dispatch!(self.level, simd => {
             for first in (0..columns).step_by(panel_width(simd)) {
                 let rhs = self.panel(simd, matrix, first);
-                let out = Output { values: out, stride: columns, epilogue };
+                let out = Product { values: out, stride: columns, epilogue };
                 // A narrow panel needs more rows to keep the multipliers busy.
                 match (rhs.width == vector_width(simd), lhs.row_stride, lhs.taps, lhs.rows) {
                     (true, 2, 6, 13..) => sliding_panel(simd, lhs, rhs, out),
@@ -153,7 +153,7 @@ impl Packed {
             let mut prefetcher = Prefetcher::new(upcoming, blocks * lhs.depth, out);
             for first in (0..columns).step_by(panel_width(simd)) {
                 let rhs = self.panel(simd, matrix, first);
-                let out = Output { values: out, stride: columns, epilogue };
+                let out = Product { values: out, stride: columns, epilogue };
                 panel::<_, _, 6>(simd, int16, &mut prefetcher, lhs, rhs, out);
             }
         });
@@ -215,7 +215,7 @@ fn add_rows<S: Simd, A: Arithmetic>(
     for first in (row..size).step_by(panel_width(simd)) {
         let width = panel_width(simd).min(size - first);
         let rhs = Rhs { values: &samples[first..], stride, width, first };
-        let output = Output { values: out, stride: size, epilogue: Epilogue::Add };
+        let output = Product { values: out, stride: size, epilogue: Epilogue::Add };
         // A narrow panel needs more rows to keep the multipliers busy.
         if 2 * width <= panel_width(simd) {
             panel::<_, _, 8>(simd, arithmetic, upcoming, lhs, rhs, output);
@@ -237,7 +237,7 @@ pub enum Epilogue<'a> {
     },
 }
 
-struct Output<'a> {
+struct Product<'a> {
     values: &'a mut [f32],
     stride: usize,
     epilogue: Epilogue<'a>,
@@ -259,7 +259,7 @@ fn panel<S: Simd, A: Arithmetic, const ROWS: usize>(
     upcoming: &mut impl Prefetch,
     lhs: Lhs,
     rhs: Rhs,
-    mut out: Output,
+    mut out: Product,
 ) {
     let mut row = 0;
     macro_rules! one_block {
@@ -300,7 +300,7 @@ fn overlapping(rows: usize, block: usize) -> impl Iterator<Item = usize> {
 
 /// One vector wide. The stride is a constant, or computing addresses would be the bottleneck.
 #[inline(always)]
-fn narrow_panel<S: Simd>(simd: S, lhs: Lhs, rhs: Rhs, mut out: Output) {
+fn narrow_panel<S: Simd>(simd: S, lhs: Lhs, rhs: Rhs, mut out: Product) {
     const ROWS: usize = 12;
     let lhs = Lhs { row_stride: LINE, ..lhs };
     for row in overlapping(lhs.rows, ROWS) {
@@ -311,7 +311,7 @@ fn narrow_panel<S: Simd>(simd: S, lhs: Lhs, rhs: Rhs, mut out: Output) {
 
 /// One vector wide, for six taps in steps of two. Each value that is broadcast serves three rows.
 #[inline(always)]
-fn sliding_panel<S: Simd>(simd: S, lhs: Lhs, rhs: Rhs, mut out: Output) {
+fn sliding_panel<S: Simd>(simd: S, lhs: Lhs, rhs: Rhs, mut out: Product) {
     const ROWS: usize = 13;
     for row in overlapping(lhs.rows, ROWS) {
         let mut sums = [[splat(simd, 0.0)]; ROWS];
@@ -398,7 +398,7 @@ fn write_block<S: Simd, const ROWS: usize, const VECTORS: usize>(
     sums: &[[Floats<S>; VECTORS]; ROWS],
     row: usize,
     first: usize,
-    out: &mut Output,
+    out: &mut Product,
 ) {
     let (out_stride, epilogue) = (out.stride, out.epilogue);
     let out = &mut out.values[row * out_stride + first..];

@@ -25,7 +25,7 @@ use rayon::prelude::*;
 
 use self::compressed::CompressedMap;
 use self::direct::Direct;
-use self::map::{Map, Source};
+use self::map::{Map, Producer};
 use self::narrow::Narrow;
 use self::pointwise::Pointwise;
 use self::quantise::Precision;
@@ -60,10 +60,10 @@ pub struct Cpu {
 
 pub struct CpuLayer {
     layer: Layer,
-    kernel: Kernel,
+    kernel: Algorithm,
 }
 
-enum Kernel {
+enum Algorithm {
     Direct(Arc<Direct>),
     Winograd(Arc<Winograd>),
     Narrow(Arc<Narrow>),
@@ -89,16 +89,16 @@ impl Cpu {
         if self.uses_int16 && suits_int16 { Precision::Int16 } else { Precision::Float }
     }
 
-    fn kernel(&self, layer: &Layer) -> Kernel {
+    fn kernel(&self, layer: &Layer) -> Algorithm {
         if layer.inputs == 3 || layer.resample == Resample::UnshuffleBefore {
-            Kernel::Direct(Direct::new(self.level, layer).into())
+            Algorithm::Direct(Direct::new(self.level, layer).into())
         } else if layer.outputs == 3 {
-            Kernel::Narrow(Narrow::new(self.level, layer).into())
+            Algorithm::Narrow(Narrow::new(self.level, layer).into())
         } else {
             let precision = self.precision(
                 layer.inputs >= INT16_LAYER && layer.inputs.min(layer.outputs) < TOO_WIDE,
             );
-            Kernel::Winograd(Winograd::new(self.level, precision, layer).into())
+            Algorithm::Winograd(Winograd::new(self.level, precision, layer).into())
         }
     }
 }
@@ -113,7 +113,7 @@ impl Engine for Cpu {
 
     fn upload<'a>(&self, picture: &'a Picture) -> Result<Map<'a>> {
         let shape = Shape { width: picture.width(), height: picture.height(), channels: 3 };
-        Ok(Map { shape, source: Source::Picture(picture) })
+        Ok(Map { shape, source: Producer::Picture(picture) })
     }
 
     fn convolve<'a>(&self, map: Self::Map<'a>, prepared: &CpuLayer) -> Result<Map<'a>> {
@@ -121,7 +121,7 @@ impl Engine for Cpu {
         let Shape { mut width, mut height, .. } = map.shape;
         let source = match (kernel, &map.source) {
             // Over enough pixels, it is cheaper to transform the weights than the features.
-            (_, Source::Pointwise(input, first))
+            (_, Producer::Pointwise(input, first))
                 if width * height > first.pixels_to_fold(layer.outputs) =>
             {
                 return self.convolve(
@@ -129,15 +129,17 @@ impl Engine for Cpu {
                     &self.prepare(&layer.preceded_by(&first.affine))?,
                 );
             }
-            (Kernel::Direct(kernel), &Source::Picture(picture)) => {
+            (Algorithm::Direct(kernel), &Producer::Picture(picture)) => {
                 [width, height] = [width, height].map(|len| len.div_ceil(kernel.step));
-                Source::Direct(picture, kernel.clone())
+                Producer::Direct(picture, kernel.clone())
             }
-            (Kernel::Direct(_), _) => unreachable!("only a model's first layer has three inputs"),
-            (Kernel::Narrow(kernel), _) => Source::Narrow(map.into(), kernel.clone()),
-            (Kernel::Winograd(kernel), _) => {
+            (Algorithm::Direct(_), _) => {
+                unreachable!("only a model's first layer has three inputs")
+            }
+            (Algorithm::Narrow(kernel), _) => Producer::Narrow(map.into(), kernel.clone()),
+            (Algorithm::Winograd(kernel), _) => {
                 [width, height] = [width, height].map(|len| kernel.output_len(len));
-                Source::Winograd(map.into(), kernel.clone(), Ring::default())
+                Producer::Winograd(map.into(), kernel.clone(), Ring::default())
             }
         };
         Ok(Map { shape: Shape { width, height, channels: layer.outputs }, source })
@@ -146,11 +148,11 @@ impl Engine for Cpu {
     fn transform<'a>(&self, map: Self::Map<'a>, affine: Affine) -> Result<Map<'a>> {
         let layer =
             Pointwise::new(self.level, self.precision(map.shape.channels >= INT16_LAYER), affine);
-        Ok(Map { shape: map.shape, source: Source::Pointwise(map.into(), layer.into()) })
+        Ok(Map { shape: map.shape, source: Producer::Pointwise(map.into(), layer.into()) })
     }
 
     fn mix<'a>(&self, from: Self::Map<'a>, to: Self::Map<'a>, t: f32) -> Result<Map<'a>> {
-        Ok(Map { shape: from.shape, source: Source::Mix([from, to].into(), t) })
+        Ok(Map { shape: from.shape, source: Producer::Mix([from, to].into(), t) })
     }
 
     fn keep<'a>(&self, mut map: Self::Map<'a>) -> Map<'a> {
@@ -167,20 +169,20 @@ impl Engine for Cpu {
         kept.retain(|(values, _)| values.strong_count() > 0);
         let fits = bytes + kept.iter().map(|(_, bytes)| bytes).sum::<usize>() <= self.keep_bytes;
         // Anything but a Winograd layer is quicker to compute again than to fetch from memory.
-        if !fits || !matches!(map.source, Source::Winograd(..)) {
+        if !fits || !matches!(map.source, Producer::Winograd(..)) {
             return map;
         }
         if is_large {
             let compressed = Arc::new(CompressedMap::of(&mut map.clone()));
             kept.push((Arc::<CompressedMap>::downgrade(&compressed), bytes));
-            return Map { source: Source::Compressed(compressed), ..map };
+            return Map { source: Producer::Compressed(compressed), ..map };
         }
         map.open(map.shape.height);
         map.advance(map.shape.height);
-        if let Source::Winograd(_, _, ring) = &mut map.source {
+        if let Producer::Winograd(_, _, ring) = &mut map.source {
             let ring = Arc::new(std::mem::take(ring));
             kept.push((Arc::<Ring>::downgrade(&ring), bytes));
-            map.source = Source::Kept(ring);
+            map.source = Producer::Kept(ring);
         }
         map
     }
@@ -193,7 +195,7 @@ impl Engine for Cpu {
     fn download(&self, map: Map, width: usize, height: usize) -> Result<Picture> {
         let mut picture = Picture::scratch(width, height);
         match map.source {
-            Source::Narrow(mut input, layer) => layer.run(&mut *input, &mut picture),
+            Producer::Narrow(mut input, layer) => layer.run(&mut *input, &mut picture),
             _ => pixel_shuffle(map, &mut picture),
         }
         Ok(picture)

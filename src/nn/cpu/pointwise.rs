@@ -3,7 +3,7 @@
 use super::activation::Activation;
 use super::matmul::{Lhs, Packed, QuantisedRows};
 use super::prefetch::Upcoming;
-use super::quantise::{self, Layout, Precision};
+use super::quantise::{self, Precision, Strides};
 use crate::maths::lerp;
 use crate::maths::moments::Affine;
 use crate::maths::simd::{Level, vectorised};
@@ -54,7 +54,7 @@ impl Pointwise {
         }
         let stride = quantise::row_len(pitch);
         let (pairs, steps) = scratch[..self.scratch_len(count)].split_at_mut(count * stride);
-        let layout = Layout { len: pitch, stride: pitch, out_stride: stride };
+        let layout = Strides { len: pitch, stride: pitch, out_stride: stride };
         quantise::rows(self.level, pixels, layout, pairs, steps);
         let lhs = QuantisedRows { pairs, stride, steps };
         self.weights.multiply_quantised(0, lhs, epilogue, out, upcoming);

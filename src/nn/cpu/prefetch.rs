@@ -17,12 +17,12 @@ impl Prefetch for () {
 
 /// A slice that is only ever prefetched, and so need not stay borrowed.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct Prefetchable {
     start: *const f32,
     len: usize,
 }
 
-impl Span {
+impl Prefetchable {
     pub fn of(values: &[f32]) -> Self {
         Self { start: values.as_ptr(), len: values.len() }
     }
@@ -39,20 +39,20 @@ impl Span {
 /// What the caller will read and write after a product.
 #[derive(Clone, Copy, Default)]
 pub struct Upcoming {
-    pub input: Option<Span>,
-    pub output: Option<Span>,
+    pub input: Option<Prefetchable>,
+    pub output: Option<Prefetchable>,
 }
 
 impl Upcoming {
     pub fn reading(input: Option<&[f32]>) -> Self {
-        Self { input: input.map(Span::of), output: None }
+        Self { input: input.map(Prefetchable::of), output: None }
     }
 }
 
 /// Walks through the upcoming input and output at an even pace. Each length is that of one step.
 pub struct Prefetcher {
-    input: Span,
-    output: Span,
+    input: Prefetchable,
+    output: Prefetchable,
 }
 
 impl Prefetcher {
@@ -60,8 +60,11 @@ impl Prefetcher {
     #[inline(always)]
     pub fn new(upcoming: Upcoming, steps: usize, out: &[f32]) -> Self {
         // With nothing to fetch, it keeps asking for a line that the product needs anyway.
-        let paced = |span: Option<Span>| {
-            span.map_or(Span::of(&out[..0]), |span| Span { len: span.len.div_ceil(steps), ..span })
+        let paced = |span: Option<Prefetchable>| {
+            span.map_or(Prefetchable::of(&out[..0]), |span| Prefetchable {
+                len: span.len.div_ceil(steps),
+                ..span
+            })
         };
         Self { input: paced(upcoming.input), output: paced(upcoming.output) }
     }

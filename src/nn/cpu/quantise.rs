@@ -30,7 +30,7 @@ pub fn row_len(len: usize) -> usize {
 
 /// Where [`rows`] reads and writes, in floats.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct Strides {
     /// Values in a row: a whole number of cache lines.
     pub len: usize,
     /// From one row of the input to the next.
@@ -40,11 +40,11 @@ pub struct Layout {
 }
 
 /// Quantises a row of `values` for each of `steps`.
-pub fn rows(level: Level, values: &[f32], layout: Layout, out: &mut [f32], steps: &mut [f32]) {
+pub fn rows(level: Level, values: &[f32], layout: Strides, out: &mut [f32], steps: &mut [f32]) {
     // The loops over a row are short, so the usual lengths are constants that let them unroll.
     dispatch!(level, simd => match layout.len {
-        64 => rows_in_groups(simd, values, Layout { len: 64, ..layout }, out, steps),
-        128 => rows_in_groups(simd, values, Layout { len: 128, ..layout }, out, steps),
+        64 => rows_in_groups(simd, values, Strides { len: 64, ..layout }, out, steps),
+        128 => rows_in_groups(simd, values, Strides { len: 128, ..layout }, out, steps),
         _ => rows_in_groups(simd, values, layout, out, steps),
     });
 }
@@ -54,7 +54,7 @@ pub fn rows(level: Level, values: &[f32], layout: Layout, out: &mut [f32], steps
 fn rows_in_groups<S: Simd>(
     simd: S,
     values: &[f32],
-    layout: Layout,
+    layout: Strides,
     out: &mut [f32],
     steps: &mut [f32],
 ) {

@@ -382,8 +382,8 @@ fn a_map_too_large_for_floats_is_kept_to_fifteen_bits() {
     let cpu = Cpu { keep_bytes: floats * 9 / 8, ..Cpu::default() };
     let exact = run(&cpu, cpu.upload(&picture).unwrap(), &layers[..3]);
     let [first, second, third] = [(); 3].map(|()| cpu.keep(exact.clone()));
-    assert!(matches!(second.source, Source::Compressed(_)));
-    assert!(matches!(third.source, Source::Winograd(..)));
+    assert!(matches!(second.source, Producer::Compressed(_)));
+    assert!(matches!(third.source, Producer::Winograd(..)));
     for (got, wanted) in values(first).concat().iter().zip(values(exact).concat()) {
         let step = wanted.iter().fold(0.0, |most, value| value.abs().max(most)) / 32_767.0;
         assert!(got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() <= 0.51 * step));

@@ -1,13 +1,13 @@
 //! The one kind of layer that these networks are made of. It is computed a row at a time, so what
 //! passes between its steps stays in the first-level cache.
 
-use super::convolution::{Convolution, Rows};
+use super::convolution::{Convolution, InputRow};
 use super::depthwise::Depthwise;
 use super::tensor::Tensor;
 use crate::maths::buffer::Buffer;
 use crate::maths::simd::*;
 
-pub struct Block {
+pub struct MobileBlock {
     /// If there is one, `convolution` is 1x1.
     pub depthwise: Option<Depthwise>,
     pub convolution: Convolution,
@@ -16,7 +16,7 @@ pub struct Block {
 }
 
 /// Blocks that each feed the next. There is at least one.
-pub struct Chain(pub Vec<Block>);
+pub struct Chain(pub Vec<MobileBlock>);
 
 impl Chain {
     pub fn run(&self, input: &Tensor) -> Tensor {
@@ -24,7 +24,7 @@ impl Chain {
     }
 }
 
-impl Block {
+impl MobileBlock {
     pub fn run(&self, input: &Tensor) -> Tensor {
         dispatch!(level(), simd => self.run_on(simd, input))
     }
@@ -63,7 +63,11 @@ impl Block {
                     (&pooled[..], channels)
                 }
             };
-            convolution.row(simd, &Rows { under_kernel: (&under_kernel, channels), shortcut }, out);
+            convolution.row(
+                simd,
+                &InputRow { under_kernel: (&under_kernel, channels), shortcut },
+                out,
+            );
         }
         output
     }

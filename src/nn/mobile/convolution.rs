@@ -40,7 +40,7 @@ pub struct Convolution {
 }
 
 /// One row of a convolution's inputs, each with the number of channels in its pixels.
-pub(super) struct Rows<'a> {
+pub(super) struct InputRow<'a> {
     pub under_kernel: (&'a [&'a [f32]], usize),
     /// Is added before the activation. It may have fewer channels than the output.
     pub shortcut: (&'a [f32], usize),
@@ -71,7 +71,7 @@ impl Convolution {
     }
 
     #[inline(always)]
-    pub(super) fn row<S: Simd>(&self, simd: S, rows: &Rows, out: &mut [f32]) {
+    pub(super) fn row<S: Simd>(&self, simd: S, rows: &InputRow, out: &mut [f32]) {
         // Eight sums or more keep both multipliers busy.
         match 2 * lanes::<S>() <= self.panel {
             true => self.tiles::<S, 6, 2>(simd, rows, out),
@@ -83,10 +83,10 @@ impl Convolution {
     fn tiles<S: Simd, const PIXELS: usize, const VECTORS: usize>(
         &self,
         simd: S,
-        rows: &Rows,
+        rows: &InputRow,
         out: &mut [f32],
     ) {
-        let Rows { under_kernel: (inputs, channels), shortcut: (shortcut, added) } = *rows;
+        let InputRow { under_kernel: (inputs, channels), shortcut: (shortcut, added) } = *rows;
         let (width, len) = (out.len() / self.outputs, self.run * self.panel);
         for first in (0..self.outputs).step_by(VECTORS * lanes::<S>()) {
             let weights = &self.weights[first / self.panel * self.side * len..][..self.side * len];

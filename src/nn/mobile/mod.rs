@@ -11,7 +11,7 @@ mod tensor;
 mod tests;
 mod tflite;
 
-pub use self::block::{Block, Chain};
+pub use self::block::{Chain, MobileBlock};
 pub use self::convolution::{Convolution, Striding, Weights};
 pub use self::depthwise::Depthwise;
 pub use self::tensor::Tensor;

@@ -49,7 +49,7 @@ fn blocks_match_plain_loops_on_every_instruction_set() {
             values: random(count * len),
             bias: random(count),
         };
-        let block = Block {
+        let block = MobileBlock {
             depthwise: is_separable
                 .then(|| Depthwise::new(|tap, c| taps[tap * inputs + c], &tap_bias, striding)),
             convolution: Convolution::new(&weights, own_striding, channels, &slopes),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use half::f16;
 
-use super::block::{Block, Chain};
+use super::block::{Chain, MobileBlock};
 use super::convolution::{Convolution, Striding, Weights};
 use super::depthwise::Depthwise;
 use super::flatbuffer::Table;
@@ -73,7 +73,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The block that writes `output`, and the tensor that it reads.
-    fn block_before(&self, output: usize) -> Option<(Block, usize)> {
+    fn block_before(&self, output: usize) -> Option<(MobileBlock, usize)> {
         let count = *self.tensors.get(output)?.shape.last()?;
         let (slopes, sum) = match (self.writer(output, PRELU), self.writer(output, RELU)) {
             (Some(prelu), _) => (self.constant(prelu.inputs[1])?, prelu.inputs[0]),
@@ -102,7 +102,7 @@ impl<'a> Graph<'a> {
             None => None,
         };
         let convolution = Convolution::new(&weights, striding, channels, &slopes);
-        Some((Block { depthwise, convolution, is_residual: add.is_some() }, input))
+        Some((MobileBlock { depthwise, convolution, is_residual: add.is_some() }, input))
     }
 
     fn writer(&self, tensor: usize, code: u8) -> Option<&Operator<'a>> {

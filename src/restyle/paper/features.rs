@@ -24,7 +24,7 @@ impl FeatureMethod {
 }
 
 /// The three pictures of the figure.
-pub struct Inputs<'a> {
+pub struct Pictures<'a> {
     pub content: Sample<'a>,
     pub style: StyleSource<'a>,
     /// The previous output, over the same pixels as the content.
@@ -42,7 +42,7 @@ pub trait Network: Send {
     /// A `transform` that is given is used as it is. Otherwise one is fitted, and stored there.
     fn transfer(
         &self,
-        inputs: Inputs,
+        inputs: Pictures,
         method: FeatureMethod,
         feedback: Feedback,
         transform: &mut Option<Affine>,
@@ -52,12 +52,12 @@ pub trait Network: Send {
 impl<E: Engine> Network for Autoencoder<E> {
     fn transfer(
         &self,
-        inputs: Inputs,
+        inputs: Pictures,
         method: FeatureMethod,
         feedback: Feedback,
         transform: &mut Option<Affine>,
     ) -> Result<Picture, EngineError> {
-        let (engine, Inputs { content, style, previous }) = (&self.engine, inputs);
+        let (engine, Pictures { content, style, previous }) = (&self.engine, inputs);
         let previous =
             previous.filter(|_| feedback.is_on()).map(|output| self.encode(output)).transpose()?;
         let previous = previous.map(|map| {

@@ -7,7 +7,7 @@ mod lab;
 use self::colour::ColourMap;
 pub use self::colour::ColourMethod;
 pub use self::features::{FeatureMethod, Network};
-use self::features::{Inputs, StyleSource};
+use self::features::{Pictures, StyleSource};
 use super::{Feedback, Patch, Reference, Scope};
 use crate::maths::moments::Affine;
 use crate::nn::EngineError;
@@ -78,7 +78,7 @@ pub fn restyle(
                 _ => StyleSource::Aligned(style),
             };
             memory.transform.take_if(|_| !options.freeze);
-            let inputs = Inputs { content, style, previous: previous.as_ref() };
+            let inputs = Pictures { content, style, previous: previous.as_ref() };
             network.transfer(inputs, method, feedback, &mut memory.transform)?
         }
     };

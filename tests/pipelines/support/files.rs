@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Clip, Image, Rig, in_project};
+use super::{Clip, Image, Rig, in_project, in_release};
 
 pub struct Folder(tempfile::TempDir);
 
 impl Folder {
-    /// With a link to the plugin that was built with these tests, and to nothing else.
+    /// With a link to the plugin that `make` has built, and to nothing else.
     pub fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        let plugin = std::env::current_exe().unwrap().with_file_name("libgstarsynth.so");
+        let plugin = in_release("libgstarsynth.so");
         std::fs::create_dir(folder.path("plugin")).unwrap();
         std::os::unix::fs::symlink(plugin, folder.path("plugin/libgstarsynth.so")).unwrap();
         folder

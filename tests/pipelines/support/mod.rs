@@ -1,8 +1,11 @@
 //! Pictures to send, and pipelines to send them through.
 
+#[allow(dead_code, reason = "only the trainer uses all of it")]
+#[path = "../../../src/bin/arsynth-train/camera.rs"]
 mod camera;
 mod clip;
 mod files;
+mod filming;
 mod image;
 mod rig;
 pub mod weights;
@@ -12,9 +15,9 @@ use std::path::{Path, PathBuf};
 pub use gst::prelude::*;
 pub use gst_video::VideoFormat as Format;
 
-pub use self::camera::{exposed, filmed, with_grain};
 pub use self::clip::{Clip, FRAME, info};
 pub use self::files::{Folder, run};
+pub use self::filming::{exposed, filmed, with_grain};
 pub use self::image::Image;
 pub use self::rig::{PATIENCE, Rig, error_of, first_buffer, play, play_with_stats};
 
@@ -28,6 +31,11 @@ pub fn init() {
 
 pub fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A product of a release build, in the target folder that these tests were built in.
+pub fn in_release(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release").join(path)
 }
 
 /// Every format that the elements offer.

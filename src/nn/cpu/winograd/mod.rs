@@ -8,12 +8,12 @@ mod tile;
 
 use std::ops::Range;
 
-use self::tile::{KERNEL, Output, POINTS, Slots, TILE, Transformer, points};
+use self::tile::{KERNEL, POINTS, Slots, TILE, TileOutput, Transformer, points};
 use super::activation::Activation;
 use super::blocks::{self, Block};
 use super::matmul::{Epilogue, Lhs, Packed, QuantisedRows};
-use super::prefetch::{Span, Upcoming};
-use super::quantise::{self, Layout, Precision};
+use super::prefetch::{Prefetchable, Upcoming};
+use super::quantise::{self, Precision, Strides};
 use super::rows::{BAND, LineBuffer, Rows};
 use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::reflect;
@@ -40,7 +40,7 @@ pub struct Band {
 
 /// The tiles of one job: their corner, in convolved pixels, and their number along each side.
 #[derive(Clone, Copy)]
-struct Job {
+struct TileGrid {
     x: usize,
     y: usize,
     across: usize,
@@ -135,7 +135,7 @@ impl Winograd {
         let job = |block: &Block| {
             let (x, y) = (block.strip * TILE * JOB_TILES, (first + block.row) * pool);
             let across = (size[0] - x).div_ceil(TILE).min(JOB_TILES);
-            Job { x, y, across, down: (block.rows.len() * pool).div_ceil(TILE) }
+            TileGrid { x, y, across, down: (block.rows.len() * pool).div_ceil(TILE) }
         };
         let most_tiles = BAND / TILE * JOB_TILES;
         let slot_len = most_tiles * self.weights.columns.max(shape.pitch()) + LINE;
@@ -168,14 +168,14 @@ impl Winograd {
         &self,
         simd: S,
         input: &dyn Rows,
-        job: Job,
+        job: TileGrid,
         work: &mut Workspace,
     ) {
         let (shape, pitch) = (input.shape(), input.shape().pitch());
         let (out, count) = (&mut work.slots[work.slot_len..], self.point_count());
         let mut transformer = Transformer::<S, UPSAMPLED>::new(simd);
         // In 16 bits, each tile is quantised while its floats are in the first-level cache.
-        let layout = Layout { len: pitch, stride: pitch + LINE, out_stride: work.slot_len };
+        let layout = Strides { len: pitch, stride: pitch + LINE, out_stride: work.slot_len };
         let mut floats = (self.weights.precision() == Precision::Int16)
             .then(|| Buffer::scratch(count * layout.stride));
 
@@ -215,7 +215,7 @@ impl Winograd {
         }
     }
 
-    fn multiply(&self, job: Job, work: &mut Workspace) {
+    fn multiply(&self, job: TileGrid, work: &mut Workspace) {
         let (tiles, pitch) = (job.across * job.down, self.inputs.next_multiple_of(LINE));
         for point in 0..self.point_count() {
             let (products, factors) =
@@ -228,13 +228,14 @@ impl Winograd {
     /// Also prefetches the next job's `input` and this one's `output`.
     fn multiply_quantised(
         &self,
-        job: Job,
+        job: TileGrid,
         work: &mut Workspace,
         input: &[&[f32]],
         output: &[&mut [f32]],
     ) {
         let (count, stride) = (self.point_count(), quantise::row_len(self.inputs));
-        let (mut input, mut output) = (Span::split(input, count), Span::split(output, count));
+        let (mut input, mut output) =
+            (Prefetchable::split(input, count), Prefetchable::split(output, count));
         for (point, steps) in work.steps.chunks_exact(job.across * job.down).take(count).enumerate()
         {
             let (products, pairs) = work.slots[point * work.slot_len..].split_at_mut(work.slot_len);
@@ -247,7 +248,7 @@ impl Winograd {
     }
 
     /// What `job` will read, if that is in memory.
-    fn stored_input<'a>(&self, input: &'a dyn Rows, job: Option<Job>) -> Vec<&'a [f32]> {
+    fn stored_input<'a>(&self, input: &'a dyn Rows, job: Option<TileGrid>) -> Vec<&'a [f32]> {
         let Some(job) = job else {
             return Vec::new();
         };
@@ -262,7 +263,7 @@ impl Winograd {
         &self,
         simd: S,
         [width, height]: [usize; 2],
-        job: Job,
+        job: TileGrid,
         work: &Workspace,
         out: &mut [&mut [f32]],
     ) {
@@ -274,7 +275,8 @@ impl Winograd {
                 let tile = &work.slots[(row * job.across + column) * slots.pitch..];
                 let valid = [width - job.x - column * TILE, height - job.y - row * TILE]
                     .map(|len| len.min(TILE));
-                let output = Output { rows, first: column * side, valid, is_pooled: side < TILE };
+                let output =
+                    TileOutput { rows, first: column * side, valid, is_pooled: side < TILE };
                 transformer.interpolate(tile, slots, &self.activation, output);
             }
         }

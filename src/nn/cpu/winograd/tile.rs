@@ -30,7 +30,7 @@ pub struct Slots {
 }
 
 /// Where a tile's pixels go.
-pub struct Output<'a, 'b> {
+pub struct TileOutput<'a, 'b> {
     pub rows: &'a mut [&'b mut [f32]],
     /// The column to start at.
     pub first: usize,
@@ -120,9 +120,10 @@ impl<S: Simd, const UPSAMPLED: bool> Transformer<S, UPSAMPLED> {
         products: &[f32],
         slots: Slots,
         activation: &Activation,
-        output: Output,
+        output: TileOutput,
     ) {
-        let (Self { simd, half }, Output { rows: out, first, valid, is_pooled }) = (self, output);
+        let (Self { simd, half }, TileOutput { rows: out, first, valid, is_pooled }) =
+            (self, output);
         let (simd, zero) = (*simd, splat(*simd, 0.0));
         assert!(Self::slot(POINTS - 1, POINTS - 1) * slots.len + slots.pitch <= products.len());
 

@@ -6,7 +6,8 @@
 //!
 //! All colours are opponent logarithms, and all deviations are of level, warmth and tint.
 
-use crate::maths::matrix3::{Matrix3, dot};
+use glam::{Mat3, Vec3};
+
 use crate::maths::{lerp, smoothstep};
 use crate::picture::temporal::Mix;
 use crate::picture::{Picture, Plane};
@@ -42,7 +43,7 @@ const RESTART: (f32, f32) = (0.02, 0.15);
 const GAP_DEPTH: (f32, f32) = (0.45, 0.18);
 
 /// Colours in one row each.
-pub struct Samples {
+pub struct Observations {
     /// The camera's, under the overlay.
     pub real: Picture,
     /// The overlay's at the same places, in the shot's light.
@@ -52,7 +53,7 @@ pub struct Samples {
     pub ring: Vec<Opponent>,
 }
 
-pub struct Fit {
+pub struct MixtureFit {
     pub offset: Opponent,
     /// The way from the expected colour to that of the surroundings.
     pub bounce: Opponent,
@@ -79,22 +80,28 @@ pub fn exponentials(colours: &Picture, f: impl Fn(Opponent) -> f32 + Copy + Sync
     colours.reduced(f).exponentials()
 }
 
-impl Samples {
+impl Observations {
     /// `known` is the offset of earlier frames, and `confidence` how sure that is.
-    pub fn fit(&self, known: Opponent, confidence: f32) -> Fit {
+    pub fn fit(&self, known: Opponent, confidence: f32) -> MixtureFit {
         let mixture = Mixture::of(self);
         // A fit that starts from what is known keeps to the counterpart when little of it shows.
         // One that starts afresh can put a wrong start right.
         let [fresh, continued] =
             [0.0, confidence].map(|confidence| mixture.solve(known, confidence));
-        let Solution { offset, shares: mut weights, evidence } = continued
+        let Estimate { offset, shares: mut weights, evidence } = continued
             .mix(&fresh, smoothstep(fresh.evidence - continued.evidence, RESTART.0, RESTART.1));
 
         let levels = &mixture.differences.planes[0];
         weights.combine([&self.material, levels], |share, [material, level]| {
             material * share * smoothstep(level - offset[0], -GAP_DEPTH.0, -GAP_DEPTH.1)
         });
-        Fit { offset, bounce: mixture.bounce, differences: mixture.differences, weights, evidence }
+        MixtureFit {
+            offset,
+            bounce: mixture.bounce,
+            differences: mixture.differences,
+            weights,
+            evidence,
+        }
     }
 }
 
@@ -114,14 +121,14 @@ struct Mixture<'a> {
 }
 
 #[derive(Clone)]
-struct Solution {
+struct Estimate {
     offset: Opponent,
     /// The probability that each sample is of the counterpart.
     shares: Plane,
     evidence: f32,
 }
 
-impl Mix for Solution {
+impl Mix for Estimate {
     fn mix(&self, other: &Self, t: f32) -> Self {
         Self {
             offset: self.offset.mix(&other.offset, t),
@@ -132,7 +139,7 @@ impl Mix for Solution {
 }
 
 impl<'a> Mixture<'a> {
-    fn of(Samples { real, expected, material, ring }: &'a Samples) -> Self {
+    fn of(Observations { real, expected, material, ring }: &'a Observations) -> Self {
         let [model, control] =
             [0, 1].map(|first| Picture::from_fn(ring.len() / 2, 1, |x, _| ring[2 * x + first]));
         let mut differences = real.clone();
@@ -154,13 +161,13 @@ impl<'a> Mixture<'a> {
         }
     }
 
-    fn solve(&self, known: Opponent, confidence: f32) -> Solution {
+    fn solve(&self, known: Opponent, confidence: f32) -> Estimate {
         let [usual, between_shots, between_pixels] =
             BOUNCE.map(|share| self.bounce.map(|part| share * part));
-        let unknown = Matrix3::covariance(OFFSET_DEVIATION, between_shots);
-        let material = Matrix3::covariance(MATERIAL_DEVIATION, between_pixels);
+        let unknown = covariance(OFFSET_DEVIATION, between_shots);
+        let material = covariance(MATERIAL_DEVIATION, between_pixels);
         let prior = usual.mix(&known, confidence);
-        let prior_spread = unknown.scaled(lerp(1.0, KNOWN_DEVIATION, confidence).powi(2));
+        let prior_spread = unknown * lerp(1.0, KNOWN_DEVIATION, confidence).powi(2);
 
         let total = self.material.sum() + 1e-9;
         let shares_at = |offset, spread| {
@@ -169,10 +176,10 @@ impl<'a> Mixture<'a> {
         let (offset, spread) = (0..ROUNDS).fold((prior, prior_spread), |(offset, spread), _| {
             let mut weights = shares_at(offset, spread);
             weights.combine([&self.purity], |share, [purity]| purity * share * share);
-            let precision = material.inverse().scaled(DEGREES_OF_FREEDOM * weights.sum() / total);
+            let precision = material.inverse() * (DEGREES_OF_FREEDOM * weights.sum() / total);
             let spread = (prior_spread.inverse() + precision).inverse();
             let step =
-                spread.times(precision.times(minus(mean(&self.differences, &weights), prior)));
+                spread * precision * Vec3::from(minus(mean(&self.differences, &weights), prior));
             ([0, 1, 2].map(|axis| prior[axis] + step[axis]), spread)
         });
 
@@ -180,13 +187,24 @@ impl<'a> Mixture<'a> {
         let inside = Plane::sum_of([&shares, self.material], |[a, b]| a * b) as f32 / total;
         let found = [0, 1, 2].map(|axis| self.expected[axis] + offset[axis]);
         let outside = responsibilities(&self.control, found, material + spread, &self.densities[1]);
-        let surprise = dot(minus(offset, usual), unknown.inverse().times(minus(offset, usual)));
+        let surprise = mahalanobis_squared(minus(offset, usual), unknown.inverse());
         // No lamp and no bounce makes a thing more magenta than its surroundings are. Gums and a
         // tongue are so, though the ring may have little of their colour.
         let flesh = smoothstep(self.bounce[2].min(0.0) - offset[2], 0.0, MATERIAL_DEVIATION[2]);
         let plausibility = (1.0 - flesh) / (1.0 + (surprise / SURPRISE).powi(2));
-        Solution { offset, shares, evidence: (inside - outside.mean()).max(0.0) * plausibility }
+        Estimate { offset, shares, evidence: (inside - outside.mean()).max(0.0) * plausibility }
     }
+}
+
+/// That of independent deviations along the axes, and one more along `direction`.
+fn covariance(deviations: Opponent, direction: Opponent) -> Mat3 {
+    let outer = Mat3::from_cols_array_2d(&direction.map(|a| direction.map(|b| a * b)));
+    Mat3::from_diagonal(Vec3::from(deviations) * Vec3::from(deviations)) + outer
+}
+
+#[inline(always)]
+fn mahalanobis_squared(gap: Opponent, precision: Mat3) -> f32 {
+    Vec3::from(gap).dot(precision * Vec3::from(gap))
 }
 
 /// A kernel density estimate from the colours of the `ring`, at each of `colours`.
@@ -201,7 +219,7 @@ fn density(ring: &Picture, colours: &Picture) -> Plane {
                 warmth * RING_DEVIATION[1].recip(),
                 tint * RING_DEVIATION[2].recip(),
             ];
-            -0.5 * dot(gap, gap)
+            -0.5 * Vec3::from(gap).length_squared()
         });
         sum.combine([&kernel], |sum, [kernel]| sum + scale * kernel);
     }
@@ -209,11 +227,10 @@ fn density(ring: &Picture, colours: &Picture) -> Plane {
 }
 
 /// The probability that each colour comes from this Gaussian, and not from the `other` density.
-fn responsibilities(colours: &Picture, centre: Opponent, spread: Matrix3, other: &Plane) -> Plane {
+fn responsibilities(colours: &Picture, centre: Opponent, spread: Mat3, other: &Plane) -> Plane {
     let (inverse, peak) = (spread.inverse(), spread.determinant().sqrt().recip());
     let mut shares = exponentials(colours, move |colour| {
-        let gap = minus(colour, centre);
-        -0.5 * dot(gap, inverse.times(gap))
+        -0.5 * mahalanobis_squared(minus(colour, centre), inverse)
     });
     shares.combine([other], |kernel, [other]| peak * kernel / (peak * kernel + other));
     shares

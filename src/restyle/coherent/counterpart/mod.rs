@@ -5,7 +5,7 @@ mod mixture;
 mod outline;
 mod shading;
 
-use self::mixture::{Samples, exponentials, mean, minus};
+use self::mixture::{Observations, exponentials, mean, minus};
 pub use self::shading::Shading;
 use self::shading::{Difference, Splats};
 use super::cells::{Extent, Grid};
@@ -93,7 +93,7 @@ impl Counterpart {
             main_material(&drawn, Plane::from_fn(chosen.len(), 1, |x, _| matte[chosen[x]]));
         let mut lit = drawn.clone();
         lit.in_runs(&|run| run.map_colours(move |colour| lighting.map(colour, [1.0; 3])));
-        let samples = Samples {
+        let samples = Observations {
             real: gather(&real),
             expected: opponent::of_picture(&lit, FLOOR),
             material,

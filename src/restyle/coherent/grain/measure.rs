@@ -22,7 +22,7 @@ const FEWEST_BLOCKS: usize = 3;
 const ROUNDING: f32 = 1.5 / (255.0 * 255.0);
 const PAIRS: [(usize, usize); 6] = [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2)];
 
-struct Block {
+struct GrainBlock {
     levels: [f32; 3],
     /// Mean products of the channels' differences over two pixels.
     wide: [[f32; 3]; 3],
@@ -68,7 +68,7 @@ impl Grain {
 }
 
 /// Returns `None` if too few fit in what counts of the windows.
-fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<Block>> {
+fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<GrainBlock>> {
     let pixels: f32 = windows.iter().map(|(window, _)| window.sample().pixels).sum();
     let step = (pixels / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
     let block = |(cutout, previous, (x, y)): (&Cutout, Option<PreviousFrame>, (usize, usize))| {
@@ -83,7 +83,7 @@ fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<Block>> 
             Some(previous) => Some((previous.picture, previous.find(place)?)),
             None => None,
         };
-        Some(dispatch!(level(), simd => Block::measure(simd, &cutout.colour, place, before)))
+        Some(dispatch!(level(), simd => GrainBlock::measure(simd, &cutout.colour, place, before)))
     };
     let places = windows.into_iter().flat_map(|(Window { cutout, .. }, previous)| {
         cutout.colour.bounds().lattice(OUTER, step).map(move |corner| (cutout, previous, corner))
@@ -93,9 +93,9 @@ fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<Block>> 
 }
 
 /// From the blocks whose activity is at most `flat`, less any that stand out from them.
-fn fit_flat(blocks: &[Block], flat: f32) -> Grain {
+fn fit_flat(blocks: &[GrainBlock], flat: f32) -> Grain {
     let mut quiet: Vec<f32> =
-        blocks.iter().filter(|block| block.activity <= flat).map(Block::energy).collect();
+        blocks.iter().filter(|block| block.activity <= flat).map(GrainBlock::energy).collect();
     let usual = quantile(&mut quiet, 0.6) + ROUNDING;
     fit(blocks, |block| {
         f32::from(block.activity <= flat) * (1.0 - smoothstep(block.energy() / usual, 2.5, 4.0))
@@ -126,14 +126,14 @@ fn parts(products: &[[f32; 3]; 3]) -> [f32; 2] {
     [shared, (0..3).map(|c| products[c][c]).sum::<f32>() - shared]
 }
 
-fn fit(blocks: &[Block], weight: impl Fn(&Block) -> f32) -> Grain {
+fn fit(blocks: &[GrainBlock], weight: impl Fn(&GrainBlock) -> f32) -> Grain {
     let weighted: Vec<_> = blocks
         .iter()
         .map(|block| (block, weight(block)))
         .filter(|(_, weight)| *weight > 0.0)
         .collect();
     let total = weighted.iter().map(|(_, weight)| weight).sum::<f32>() + 1e-6;
-    let mean = |value: &dyn Fn(&Block) -> f32| {
+    let mean = |value: &dyn Fn(&GrainBlock) -> f32| {
         weighted.iter().map(|(block, weight)| weight * value(block)).sum::<f32>() / total
     };
     let wide = [0, 1, 2].map(|i| [0, 1, 2].map(|j| mean(&|block| block.wide[i][j])));
@@ -185,7 +185,7 @@ fn differences<S: Simd>(simd: S, plane: &Plane, place: Rect, row: usize) -> [f32
     ]
 }
 
-impl Block {
+impl GrainBlock {
     #[inline(always)]
     fn measure<S: Simd>(
         simd: S,

@@ -41,13 +41,13 @@ fn hash(mut value: u32) -> u32 {
 }
 
 /// Noise of unit variance and of one size.
-struct Line {
+struct NoiseLine {
     /// A period, and a run more.
     samples: Buffer,
     weights: Vec<f32>,
 }
 
-impl Line {
+impl NoiseLine {
     fn new(key: u32, mut weights: Vec<f32>) -> Self {
         weights.retain(|&weight| weight > FAINT_WEIGHT);
         let mut white = Buffer::scratch(PERIOD + RUN + weights.len());
@@ -71,7 +71,7 @@ impl Line {
 pub struct Pattern {
     key: u32,
     /// For brightness, and for both directions of colour.
-    lines: [Line; 2],
+    lines: [NoiseLine; 2],
     mixing: [[f32; 3]; 3],
     spreads: [[f32; KNOTS]; 3],
 }
@@ -92,7 +92,7 @@ impl Grain {
         let key = hash(hash(seed as u32) ^ (seed >> 32) as u32);
         spreads.as_flattened().iter().any(|spread| amount * spread >= FAINTEST).then(|| Pattern {
             key,
-            lines: [0, 1].map(|part| Line::new(hash(key ^ part as u32), self.weights(part))),
+            lines: [0, 1].map(|part| NoiseLine::new(hash(key ^ part as u32), self.weights(part))),
             mixing: self.mixing(),
             spreads,
         })
@@ -118,7 +118,7 @@ impl Pattern {
     /// Writes the noise along one axis, for as many rows of `area` as fill `out`.
     fn fill(&self, axis: usize, area: Rect, out: &mut [f32]) {
         const SECTION: usize = PERIOD / SECTIONS;
-        let Line { samples, weights } = &self.lines[axis.min(1)];
+        let NoiseLine { samples, weights } = &self.lines[axis.min(1)];
         let start = |y: usize| {
             // Short of the section's end, so that two starts are never within a grain of each other.
             let within = hash(self.key ^ hash((3 * y + axis) as u32)) as usize % (SECTION - 8);

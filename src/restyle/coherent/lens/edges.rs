@@ -6,9 +6,9 @@
 
 use std::f32::consts::PI;
 
+use glam::{Mat3, Vec3};
 use rayon::prelude::*;
 
-use crate::maths::matrix3::Matrix3;
 use crate::maths::smoothstep;
 use crate::picture::temporal::Mix;
 use crate::restyle::coherent::source::{Source, Window};
@@ -112,7 +112,7 @@ impl EdgeProfile {
         }
         let ridge = ROUNDNESS * normal[0][0];
         (0..3).for_each(|i| normal[i][i] += 1e-9 + if i > 0 { ridge } else { 0.0 });
-        let [mean, a, b] = Matrix3(normal).inverse().times(sums);
+        let [mean, a, b] = (Mat3::from_cols_array_2d(&normal).inverse() * Vec3::from(sums)).into();
 
         let sharpest = variance_at(SHARPEST, edges.iter().map(|edge| (edge.ratio, edge.weight)));
         let measured =

@@ -6,9 +6,9 @@ use crate::maths::simd::vectorised;
 use once_cell::sync::Lazy;
 
 pub const TILE: usize = 32;
-type Rows = [[f32; TILE]; TILE];
+type RealTile = [[f32; TILE]; TILE];
 /// The real part and the imaginary.
-pub type Tile = [Rows; 2];
+pub type Tile = [RealTile; 2];
 /// A value for each frequency, with a row for each frequency across.
 pub type Powers = [f32; TILE * TILE];
 
@@ -22,14 +22,14 @@ const RINGS: [(f32, usize); 11] = [
 pub static FOURIER: Lazy<Fourier> = Lazy::new(Fourier::new);
 
 pub struct Fourier {
-    /// Sine and cosine, over half a turn.
-    turns: [(f32, f32); TILE / 2],
+    /// The twiddle factors: sine and cosine, over half a turn.
+    twiddles: [(f32, f32); TILE / 2],
     /// Fades a tile out towards its edges, along one side.
     pub window: [f32; TILE],
-    pub bands: Vec<Band>,
+    pub bands: Vec<FrequencyBand>,
 }
 
-pub struct Band {
+pub struct FrequencyBand {
     members: Vec<usize>,
     pub ring: usize,
     /// In cycles per tile.
@@ -37,7 +37,7 @@ pub struct Band {
     pub angle: f32,
 }
 
-impl Band {
+impl FrequencyBand {
     pub fn len(&self) -> usize {
         self.members.len()
     }
@@ -67,12 +67,12 @@ impl Fourier {
             {
                 let (frequency, angle) =
                     ((inner + outer) / 2.0, PI * sector as f32 / sectors as f32);
-                bands.push(Band { members, ring, frequency, angle });
+                bands.push(FrequencyBand { members, ring, frequency, angle });
             }
             inner = outer;
         }
         Self {
-            turns: std::array::from_fn(|at| (-2.0 * PI * at as f32 / TILE as f32).sin_cos()),
+            twiddles: std::array::from_fn(|at| (-2.0 * PI * at as f32 / TILE as f32).sin_cos()),
             window: std::array::from_fn(|at| {
                 (PI * (at as f32 + 0.5) / TILE as f32).sin().powf(1.3)
             }),
@@ -105,7 +105,7 @@ impl Fourier {
     fn butterflies(&self, [real, imaginary]: &mut Tile) {
         for span in [1, 2, 4, 8, 16] {
             for pair in 0..TILE / 2 {
-                let (sin, cos) = self.turns[pair % span * TILE / (2 * span)];
+                let (sin, cos) = self.twiddles[pair % span * TILE / (2 * span)];
                 let first = pair / span * 2 * span + pair % span;
                 let (a, b, c, d) =
                     (real[first], imaginary[first], real[first + span], imaginary[first + span]);
@@ -130,7 +130,7 @@ impl Fourier {
 
     /// The mean of each band.
     pub fn pool(&self, powers: &Powers) -> Vec<f32> {
-        let mean = |band: &Band| {
+        let mean = |band: &FrequencyBand| {
             band.members.iter().map(|&at| powers[at]).sum::<f32>() / band.len() as f32
         };
         self.bands.iter().map(mean).collect()

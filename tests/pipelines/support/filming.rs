@@ -1,21 +1,34 @@
-//! The simulated camera of the tests and the benchmark: lens and light, grain, and compression.
-//!
-//! It shares no code with the plugin or with the trainer's camera, so that a test cannot pass
-//! merely because it repeats their assumptions.
+//! Films test pictures with the trainer's simulated camera, and compresses them.
 
+use gstarsynth::picture::Picture;
+use gstarsynth::restyle::coherent::PsfShape;
+use rand::prelude::*;
+
+use super::camera::SimulatedCamera;
 use super::{Clip, Format, Image, Rig};
 
 /// The standard deviation of the grain, where white is 1.
 const GRAIN: f32 = 0.012;
 
-/// What a dim, warm, soft camera makes of a picture, before grain.
+/// Dim, warm and soft.
+fn camera() -> SimulatedCamera {
+    let matrix = [[0.8, 0.0, 0.0, 0.03], [0.0, 0.72, 0.0, 0.03], [0.0, 0.0, 0.65, 0.03]];
+    SimulatedCamera::simple(PsfShape::Soft { sigma: 1.3, sharpening: 0.0 }, matrix, GRAIN)
+}
+
+fn through(image: &Image, stage: impl FnOnce(&Picture) -> Picture) -> Image {
+    let out = stage(&Picture::from_fn(image.width, image.height, |x, y| image.at(x, y)));
+    image.painted(|x, y| out.at(y * image.width + x))
+}
+
+/// What the camera makes of a picture, before grain.
 pub fn exposed(world: &Image) -> Image {
-    world.blurred(1.3).map(|[r, g, b]| [0.8 * r + 0.03, 0.72 * g + 0.03, 0.65 * b + 0.03])
+    through(world, |world| camera().expose(world))
 }
 
 /// A picture with the grain of frame number `frame`.
 pub fn with_grain(exposed: &Image, frame: u64) -> Image {
-    exposed.noisy(GRAIN, frame)
+    through(exposed, |exposed| camera().record(exposed, &mut StdRng::seed_from_u64(frame)))
 }
 
 /// Frames of a picture, each with its own grain.
