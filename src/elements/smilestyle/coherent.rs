@@ -74,14 +74,9 @@ impl<'a> Coherent<'a> {
         let real = real.in_working_values(transfer);
         let contents: Vec<_> =
             areas.iter().map(|area| self.content(camera, *area, self.settings.scope())).collect();
-        let (shot, overlays) = rayon::join(
-            || history.shot.update(&real, time, if hold { 0.0 } else { 1.0 }),
-            || {
-                Vec::from_iter(
-                    contents.iter().map(|content| content.in_working_values(transfer).cached()),
-                )
-            },
-        );
+        let shot = history.shot.update(&real, time, if hold { 0.0 } else { 1.0 });
+        let overlays: Vec<_> =
+            contents.iter().map(|content| content.in_working_values(transfer).cached()).collect();
         let real = real.within(shot.picture);
 
         let mut looks = Vec::new();

@@ -69,10 +69,8 @@ impl Restyling {
         inputs: &EffectInputs,
     ) -> Result<Stats, EffectError> {
         let (settings, camera) = (lock(&self.settings).clone(), canvas.camera());
-        let (change, overlay) = rayon::join(
-            || self.observe(&camera, inputs),
-            || Overlay::locate(&camera, inputs, &settings),
-        );
+        let change = self.observe(&camera, inputs);
+        let overlay = Overlay::locate(&camera, inputs, &settings);
         let history = &mut self.histories[inputs.history()];
         history.update_style(inputs);
         let has_work =
