@@ -26,9 +26,11 @@ def _run(arguments: argparse.Namespace, work: Path) -> None:
     with delivering(job, arguments.output, arguments.codec, work) as delivery:
         if arguments.action == "farm":
             return farm.render(job, delivery, work)
-        with Progress(len(job.clip.timeline.times)) as progress:
-            with rendering(job.with_lut(delivery.lut)) as (video, frames):
-                delivery.write(video, counted(frames, progress.update))
+        with (
+            Progress(len(job.clip.timeline.times)) as progress,
+            rendering(job.with_lut(delivery.lut)) as (video, frames),
+        ):
+            delivery.write(video, counted(frames, progress.update))
 
 
 def main() -> int:

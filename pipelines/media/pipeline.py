@@ -68,7 +68,7 @@ class Pipeline(Process):
                 gdp.write(writer, name, video, frames)
             except BrokenPipeError:
                 raise
-            except Exception as failure:
+            except Exception as failure:  # noqa: BLE001 (the main thread raises it)
                 # Before the pipe closes, which would look like the end of the file.
                 self.feed_failure = failure
                 self.stop()

@@ -34,7 +34,9 @@ class FileTest(unittest.TestCase):
         (self.folder / "tmp").mkdir()
 
     def run_program(self, *command: str, stdin: bytes = b"") -> bytes:
-        done = subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, timeout=PATIENCE)
+        done = subprocess.run(
+            command, check=False, cwd=self.folder, input=stdin, capture_output=True, timeout=PATIENCE
+        )
         self.assertEqual(done.returncode, 0, (command, done.stderr.decode()))
         return done.stdout
 
@@ -72,7 +74,8 @@ class FileTest(unittest.TestCase):
     def probe(self, name: str) -> Probed:
         report = json.loads(
             self.run_program(
-                *"ffprobe -v error -of json -show_streams -show_format -show_frames".split(), name
+                *["ffprobe", "-v", "error", "-of", "json", "-show_streams", "-show_format", "-show_frames"],
+                name,
             )
         )
         streams = report["streams"]

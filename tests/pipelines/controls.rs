@@ -78,6 +78,21 @@ fn a_premultiplied_glow_is_added_and_is_not_matched() {
 }
 
 #[test]
+fn a_stills_glow_appears_when_premultiplied_is_set_while_playing() {
+    let (black, glow) = (Image::flat(SIZE, [0.0; 3]), Image::flat(SIZE, [0.2; 3]));
+    let (rig, camera) = (Rig::around("smilestyle", &["sink", "render"]), Clip::new(&[black]));
+    rig.start();
+    rig.push("render", &Clip::still(&glow.with_alpha(|_, _| 0.0)));
+    rig.end("render");
+    for (frame, premultiplied) in (0..).zip([false, true, false]) {
+        rig.set("e", "premultiplied", premultiplied);
+        rig.push("sink", &camera.clone().timed(|_| (frame * FRAME, Some(FRAME))));
+        let wanted = Image::flat(SIZE, [0.2 * f32::from(premultiplied); 3]);
+        below!(rig.pull().last().worst(&wanted, everywhere), 0.5, frame);
+    }
+}
+
+#[test]
 fn tiles_leave_no_seam_in_a_large_overlay_or_in_a_frame_that_is_changed_in_place() {
     let size = (1100, 700);
     let picture = Image::photo("cat", size);

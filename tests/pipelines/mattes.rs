@@ -1,5 +1,7 @@
 //! Each way of saying where the overlay is.
 
+use rand::prelude::*;
+
 use crate::support::*;
 
 fn shot() -> (Clip, Image) {
@@ -21,6 +23,25 @@ fn strength_zero_is_a_plain_overlay() {
         );
         // Half a step of rounding, and one of the alpha floor.
         below!(out.last().worst(&render.over(&camera.last()), everywhere), 1.5, method);
+    }
+}
+
+#[test]
+fn single_pixels_show_anywhere_in_a_transparent_frame_of_any_size() {
+    let mut rng = StdRng::seed_from_u64(5);
+    for format in [Format::Rgba, Format::Argb, Format::Gbra, Format::Rgba64Le] {
+        let size = (rng.random_range(1..200), rng.random_range(1..70));
+        let (black, white) = (Image::flat(size, [0.0; 3]), Image::flat(size, [1.0; 3]));
+        let mut star = || (rng.random_range(0..size.0), rng.random_range(0..size.1));
+        let stars = [(); 12].map(|()| [star(), star(), (size.0 - 1, size.1 - 1)]);
+        let renders =
+            stars.map(|stars| white.clone().with_alpha(|x, y| f32::from(stars.contains(&(x, y)))));
+        let (camera, side) =
+            (Clip::new(&vec![black.clone(); 12]), Clip::in_format(&renders, format));
+        let out = play("smilestyle strength=0", &[("sink", &camera), ("render", &side)]);
+        for (out, render) in out.images().iter().zip(&renders) {
+            below!(out.worst(&render.over(&black), everywhere), 0.5, (format, size));
+        }
     }
 }
 
