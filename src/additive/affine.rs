@@ -15,7 +15,7 @@ const LEARNING_RATE: f32 = 1e-3;
 const BETAS: [f32; 2] = [0.9, 0.999];
 const EPSILON: f32 = 1e-8;
 /// A smaller difference is rounding, which Adam would follow at full speed.
-const ROUNDING: f32 = 1e-5;
+const FLOAT_ERROR: f32 = 1e-5;
 
 pub fn solve(channels: &[JointHistogram; 3], constraint_weight: f32) -> Solution {
     let wanted = channels.each_ref().map(|channel| {
@@ -65,7 +65,7 @@ fn extreme<S: Simd>(simd: S, points: &Points, theta: [f32; 2], sign: f32) -> (f3
     }
     let (least, seen) = (of_all.reduce_min(), sign * of_all.reduce_min());
     // One that is clamped does not move with the target.
-    match of_reached.reduce_min() == least && theta[0].abs() > ROUNDING {
+    match of_reached.reduce_min() == least && theta[0].abs() > FLOAT_ERROR {
         true => (seen, [(seen - theta[1]) / theta[0], 1.0]),
         false => (seen, [0.0; 2]),
     }
@@ -74,7 +74,7 @@ fn extreme<S: Simd>(simd: S, points: &Points, theta: [f32; 2], sign: f32) -> (f3
 /// The weight, with the sign of `difference`.
 #[inline(always)]
 fn signed<S: Simd>(simd: S, weight: Floats<S>, difference: Floats<S>) -> Floats<S> {
-    difference.abs().simd_gt(ROUNDING).select(weight.copysign(difference), splat(simd, 0.0))
+    difference.abs().simd_gt(FLOAT_ERROR).select(weight.copysign(difference), splat(simd, 0.0))
 }
 
 /// The gradient of one channel's share of the loss, with respect to the gain and the offset.

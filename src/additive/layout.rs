@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::content::Thickness;
+use super::classify::Thickness;
 use super::reader::PictureReader;
 use super::spans::{BAND, Blob, RunLengths};
 use crate::picture::transfer::Transfer;

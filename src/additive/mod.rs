@@ -6,7 +6,7 @@
 
 mod affine;
 mod bytes;
-mod content;
+mod classify;
 mod display;
 mod forecast;
 mod graphics;

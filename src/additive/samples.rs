@@ -7,12 +7,12 @@ use super::display::Reach;
 use super::reader::{PictureReader, spread_rows};
 use super::solution::Solution;
 use crate::maths::{at_least, at_most};
-use crate::picture::{Cutout, Picture, Plane, Rect};
+use crate::picture::{Cutout, HALF_STEP, Picture, Plane, Rect};
 
 /// Pixels sampled from an item that fills the frame.
 const BUDGET: f32 = 128.0 * 72.0;
 /// An error of less than half an 8-bit step is not out of reach.
-const NOTICEABLE: f32 = 0.5 / 255.0;
+const NOTICEABLE: f32 = HALF_STEP;
 
 pub struct Samples {
     /// The sharp scene, before any blur for misalignment.

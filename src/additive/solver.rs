@@ -4,7 +4,7 @@ use std::mem::{Discriminant, discriminant};
 
 use rayon::prelude::*;
 
-use super::content::picture_share;
+use super::classify::picture_share;
 use super::histogram::JointHistogram;
 use super::layout::{Isolated, Item, Layout};
 use super::reader::PictureReader;

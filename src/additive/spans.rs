@@ -4,12 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::picture::{Plane, Rect};
+use crate::picture::{ALPHA_FLOOR, Plane, Rect};
 
 /// Rows that are read at a time.
 pub const BAND: usize = 16;
-/// Encoders leave one 8-bit step of alpha where there was none, and that must not join shapes.
-const FAINTEST: f32 = 1.5 / 255.0;
 
 /// Covered pixels in one row.
 pub struct PixelSpan {
@@ -134,7 +132,7 @@ fn root(parents: &mut [usize], mut at: usize) -> usize {
 
 /// How many pixels at the start of a row are `covered`, or are not.
 fn run_length(alpha: &[f32], covered: bool) -> usize {
-    let is_alike = |alpha: &f32| (*alpha >= FAINTEST) == covered;
+    let is_alike = |alpha: &f32| (*alpha >= ALPHA_FLOOR) == covered;
     // Whole blocks first, with no early exit, which vectorises.
     let blocks = alpha.as_chunks::<16>().0.iter();
     let whole =

@@ -17,7 +17,7 @@ pub const CELL: f32 = 0.75;
 const COLUMNS: usize = 112;
 /// The network halves its input three times.
 const ROWS_STEP: usize = 8;
-const MOST_ROWS: usize = 128;
+const MAX_ROWS: usize = 128;
 /// Millimetres of lip that it is shown above and below the opening.
 const CONTEXT: f32 = 9.0;
 /// The distance from a tracked lip, in millimetres, at which its hint levels off.
@@ -107,7 +107,7 @@ impl Parser {
         let lips = face.lips.map(|lip| lip.map(|point| upright.inverse().transform_point2(point)));
         let (low, high) = extremes(lips.into_iter().flatten());
         let rows = ((high.y - low.y + 2.0 * CONTEXT / CELL) as usize)
-            .min(MOST_ROWS)
+            .min(MAX_ROWS)
             .next_multiple_of(ROWS_STEP);
         let corner = low.midpoint(high) - Vec2::new(COLUMNS as f32, rows as f32) / 2.0;
         let placement = upright * Affine2::from_translation(corner);

@@ -19,7 +19,7 @@ const SKULL_CHANGE: (f32, f32) = (0.7, 3.5);
 const LIPS_CHANGE: (f32, f32) = (0.3, 1.0);
 /// The network looks again if the face was this share of its square from where it was expected.
 const OFF_CENTRE: f32 = 0.06;
-const MOST_LOOKS: usize = 3;
+const MAX_LOOKS: usize = 3;
 
 /// Millimetres between the lips at which a mouth is surely shut, and surely open.
 const PARTING: (f32, f32) = (0.9, 1.8);
@@ -58,7 +58,7 @@ pub struct FaceTrack {
 /// The network is most exact on a face in the middle of its square.
 fn centred(network: &LandmarkNetwork, camera: &Camera, mut square: Square) -> Option<Landmarks> {
     let mut found = None;
-    for _ in 0..MOST_LOOKS {
+    for _ in 0..MAX_LOOKS {
         let next = square_around(&found.insert(network.locate(camera, square)?).points);
         let error = next.centre.distance(square.centre) + 0.5 * (next.side - square.side).abs();
         if error < OFF_CENTRE * next.side {

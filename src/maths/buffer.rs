@@ -13,7 +13,7 @@ pub const LINE: usize = 16;
 /// Buffers of up to this many lines are small. Each thread keeps some of each size for itself.
 const LARGEST_SMALL: usize = 256;
 const SMALL_SIZES: usize = LARGEST_SMALL.ilog2() as usize + 1;
-const MOST_SMALL_SPARES: usize = 64;
+const MAX_SMALL_SPARES: usize = 64;
 /// A spare that has waited this long belongs to a size that the stream has left behind.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// Bytes that a large buffer must leave free. Small allocations abort the process when they fail.
@@ -147,7 +147,7 @@ impl Drop for Buffer {
             0 => {}
             count @ ..=LARGEST_SMALL => {
                 with_small_spares(count, |spares| {
-                    spares.truncate(MOST_SMALL_SPARES - 1);
+                    spares.truncate(MAX_SMALL_SPARES - 1);
                     spares.push(lines);
                 });
             }

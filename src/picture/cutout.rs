@@ -4,6 +4,12 @@ use super::filter::Kernel;
 use super::{Picture, Plane, Rect};
 use crate::maths::{at_least, at_most};
 
+/// Alpha or glow below this counts as none, because encoders leave one 8-bit step where there was
+/// zero. It is a power of two, so the bitwise OR of several samples can be tested against it.
+pub const ALPHA_FLOOR: f32 = 1.0 / 128.0;
+/// Below this alpha, a colour that was stored premultiplied has lost too many bits to count.
+pub const MIN_RELIABLE_ALPHA: f32 = 1.0 / 16.0;
+
 /// Colour that is not multiplied by its alpha.
 #[derive(Clone, PartialEq)]
 pub struct Cutout {
@@ -62,16 +68,16 @@ impl Cutout {
     /// A `part` of the colour, through a `kernel` that sees only what the alpha covers, so that the
     /// edge takes nothing from beyond it (normalised convolution).
     pub fn filtered(&self, kernel: &Kernel, part: Rect) -> Picture {
-        // Below this alpha, a colour that was stored premultiplied has lost too many bits to count.
-        const FAINT: f32 = 1.0 / 16.0;
-        let Some(alpha) = self.alpha.as_ref().filter(|alpha| alpha.has_any_below(FAINT)) else {
+        let Some(alpha) =
+            self.alpha.as_ref().filter(|alpha| alpha.has_any_below(MIN_RELIABLE_ALPHA))
+        else {
             return Picture::from_planes(|channel| {
                 kernel.apply(&self.colour.planes[channel], part)
             });
         };
         let [mut known, mut weighted] =
             [(); 2].map(|()| Plane::scratch(alpha.width(), alpha.height()));
-        known.combine([alpha], |_, [alpha]| at_most(alpha / FAINT, 1.0));
+        known.combine([alpha], |_, [alpha]| at_most(alpha / MIN_RELIABLE_ALPHA, 1.0));
         let coverage = kernel.apply(&known, part);
         Picture::from_planes(|channel| {
             let colour = &self.colour.planes[channel];

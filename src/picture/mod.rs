@@ -17,7 +17,7 @@ mod warp;
 use fearless_simd::f32x4;
 use rayon::prelude::*;
 
-pub use self::cutout::Cutout;
+pub use self::cutout::{ALPHA_FLOOR, Cutout, MIN_RELIABLE_ALPHA};
 pub use self::plane::Plane;
 pub use self::rect::Rect;
 pub use self::run::Run;
@@ -29,6 +29,10 @@ use crate::maths::simd::*;
 
 /// BT.709 weights, for where one brightness must stand for a colour.
 pub const LUMA: [f32; 3] = [0.2126, 0.7152, 0.0722];
+
+/// The largest error of rounding to 8 bits, and its variance.
+pub const HALF_STEP: f32 = 0.5 / 255.0;
+pub const QUANTISATION_VARIANCE: f32 = HALF_STEP * HALF_STEP / 3.0;
 
 #[derive(Clone, PartialEq)]
 pub struct Picture {

@@ -7,8 +7,8 @@ use super::Rect;
 /// The side of the squares that coverage is noted in.
 pub const CELL: usize = 16;
 /// Each region has a fixed cost, so confetti must not be thousands of them.
-const MOST_REGIONS: usize = 64;
-const MOST_WAITING: usize = 4;
+const MAX_REGIONS: usize = 64;
+const MAX_WAITING: usize = 4;
 
 /// A box, in pixels, around each group of marked cells that touch. Many groups share boxes.
 pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
@@ -48,7 +48,7 @@ pub fn connected(mut cells: Vec<Vec<bool>>) -> Vec<Rect> {
 /// Joins the boxes that begin in one square of a grid, which is as fine as their number allows.
 fn thinned(mut boxes: Vec<Rect>) -> Vec<Rect> {
     let mut side = CELL;
-    while boxes.len() > MOST_REGIONS {
+    while boxes.len() > MAX_REGIONS {
         side *= 2;
         let mut squares = BTreeMap::new();
         for next in boxes {
@@ -106,7 +106,7 @@ impl<T: Clone + Default> Tracks<T> {
         }
         let left_over = before.into_iter().zip(is_taken).filter(|(_, is_taken)| !is_taken);
         let waiting = left_over.map(|(track, _)| track).filter(|(_, memory)| worth_keeping(memory));
-        self.0.extend(waiting.take(MOST_WAITING));
+        self.0.extend(waiting.take(MAX_WAITING));
         &mut self.0[..areas.len()]
     }
 

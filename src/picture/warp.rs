@@ -6,7 +6,8 @@ use super::{Plane, Sampler};
 use crate::maths::lerp;
 use crate::maths::simd::vectorised;
 
-/// The value of each plane at `place`. They have one size, and their edges go on for ever.
+/// The value of each plane at one `place`; [`Sampler`] reads many at once. The planes have one size,
+/// and their edges go on for ever.
 #[inline(always)]
 pub fn bilinear<const N: usize>(planes: [&Plane; N], place: Vec2) -> [f32; N] {
     let (width, height) = (planes[0].width(), planes[0].height());

@@ -9,7 +9,7 @@ pub struct Patch {
     pub area: Rect,
     pub camera: Picture,
     /// Not multiplied by the matte. `None` if the overlay is already in the camera's picture.
-    pub render: Option<Picture>,
+    pub overlay: Option<Picture>,
     /// `None` covers everything.
     pub matte: Option<Plane>,
     pub scope: Scope,
@@ -50,15 +50,15 @@ pub enum Reference<'a> {
 
 impl Patch {
     pub fn overlay(&self) -> &Picture {
-        self.render.as_ref().unwrap_or(&self.camera)
+        self.overlay.as_ref().unwrap_or(&self.camera)
     }
 
-    /// Makes the render into the content to restyle. For a whole frame that is the composite, as in
+    /// Makes the overlay into the content to restyle. For a whole frame that is the composite, as in
     /// the paper. An overlay alone goes on beyond its matte, so that it has no hard edge.
     pub(super) fn prepare(&mut self) {
-        self.render = self.render.take().map(|render| match (self.scope, &self.matte) {
-            (Scope::Matte, Some(matte)) => extend_colours(render, matte),
-            _ => self.composite(render),
+        self.overlay = self.overlay.take().map(|overlay| match (self.scope, &self.matte) {
+            (Scope::Matte, Some(matte)) => extend_colours(overlay, matte),
+            _ => self.composite(overlay),
         });
     }
 

@@ -32,7 +32,7 @@ pub fn column(edge: f32, surface: impl Fn(f32) -> Vec2) -> Column {
     })
 }
 
-/// Blurred along the arch, by this many millimetres.
+/// Blurred along the arch, by this many millimetres. The samples are 3D points, and not a plane.
 fn blurred(columns: &[Column], sigma: f32) -> Vec<Column> {
     let weights = gaussian(sigma / SPACING);
     let around = |index: usize| {

@@ -11,7 +11,7 @@ const LIGHTENING: f32 = 0.17;
 /// Stains take more green than red, and more blue than green. Teeth lose this share of each
 /// difference, up to these logarithms, so grey ones do not turn blue nor pink ones violet.
 const STAIN_SHARE: f32 = 0.5;
-const MOST_STAIN: [f32; 2] = [0.06, 0.13];
+const MAX_STAIN: [f32; 2] = [0.06, 0.13];
 
 #[derive(Clone, Copy)]
 pub struct Whitening {
@@ -23,7 +23,7 @@ impl Whitening {
     pub fn new(amount: f32, shade: Vec3) -> Self {
         let logs = shade.max(Vec3::splat(0.01)).ln();
         let [red, yellow] =
-            [0, 1].map(|c| (STAIN_SHARE * (logs[c] - logs[c + 1])).clamp(0.0, MOST_STAIN[c]));
+            [0, 1].map(|c| (STAIN_SHARE * (logs[c] - logs[c + 1])).clamp(0.0, MAX_STAIN[c]));
         Self {
             gains: (amount * (LIGHTENING + Vec3::new(-red / 2.0, red / 2.0, red / 2.0 + yellow)))
                 .exp(),

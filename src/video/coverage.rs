@@ -10,11 +10,8 @@ use super::{Field, Frame, Readable};
 use crate::maths::simd::*;
 use crate::maths::{at_least, at_most};
 use crate::picture::regions::{CELL, connected};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{ALPHA_FLOOR, Picture, Plane, Rect};
 
-/// Alpha or glow below this counts as none, because encoders leave one 8-bit step where there was
-/// zero. It is a power of two, so the bitwise OR of several samples can be tested against it.
-pub const ALPHA_FLOOR: f32 = 1.0 / 128.0;
 /// Alpha from this up counts as full.
 const OPAQUE: f32 = 0.999;
 

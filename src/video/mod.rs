@@ -23,7 +23,7 @@ mod v210;
 mod warp;
 mod yuv;
 
-pub use self::coverage::{ALPHA_FLOOR, Coverage, CoverageCache};
+pub use self::coverage::{Coverage, CoverageCache};
 pub use self::field::Field;
 pub use self::format::Format;
 pub use self::frame::{Frame, FrameMut};

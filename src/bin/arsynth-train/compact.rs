@@ -28,7 +28,7 @@ const HARM: f64 = 4.0;
 struct ShotBatches {
     /// Matched, filmed, camera and ideal.
     pictures: [Tensor; 4],
-    trust: Tensor,
+    confidence: Tensor,
 }
 
 pub struct CompactTask {
@@ -45,17 +45,17 @@ impl ShotBatches {
         seed: u64,
         options: &Options,
     ) -> Result<Self> {
-        let (mut parts, mut trust) = ([(); 4].map(|()| Vec::new()), Vec::new());
+        let (mut parts, mut confidence) = ([(); 4].map(|()| Vec::new()), Vec::new());
         for worlds in worlds {
             let rng = |index: usize| {
-                StdRng::seed_from_u64(seed.rotate_left(24) ^ (trust.len() + index) as u64)
+                StdRng::seed_from_u64(seed.rotate_left(24) ^ (confidence.len() + index) as u64)
             };
             let shots = worlds.par_iter().enumerate().map(|(index, world)| {
                 let (other, mut rng) = (&worlds[(index + 1) % worlds.len()], rng(index));
-                // The plugin does not run the network on a shot that it has no trust in.
+                // The plugin does not run the network on a shot that it has no confidence in.
                 let mut shot = shoot(world, other, &mut rng)?;
                 for _ in 0..RETAKES {
-                    if shot.trust < 0.1 {
+                    if shot.confidence < 0.1 {
                         shot = shoot(world, other, &mut rng)?;
                     }
                 }
@@ -72,21 +72,23 @@ impl ShotBatches {
                         .to_kind(Kind::Half),
                 );
             }
-            trust.extend(shots.iter().map(|shot| shot.trust));
+            confidence.extend(shots.iter().map(|shot| shot.confidence));
         }
         Ok(Self {
             pictures: parts.map(|part| Tensor::cat(&part, 0)),
-            trust: Tensor::from_slice(&trust).view([-1, 1, 1, 1]).to_device(options.device()),
+            confidence: Tensor::from_slice(&confidence)
+                .view([-1, 1, 1, 1])
+                .to_device(options.device()),
         })
     }
 
     fn some(&self, rng: &mut StdRng) -> Self {
         let chosen: Vec<_> =
-            (0..BATCH).map(|_| rng.random_range(0..self.trust.size()[0])).collect();
-        let chosen = Tensor::from_slice(&chosen).to_device(self.trust.device());
+            (0..BATCH).map(|_| rng.random_range(0..self.confidence.size()[0])).collect();
+        let chosen = Tensor::from_slice(&chosen).to_device(self.confidence.device());
         Self {
             pictures: self.pictures.each_ref().map(|all| all.index_select(0, &chosen)),
-            trust: self.trust.index_select(0, &chosen),
+            confidence: self.confidence.index_select(0, &chosen),
         }
     }
 }
@@ -145,7 +147,7 @@ impl CompactTask {
         let change = (transformed - content(&pixels))
             .view([-1, height, width, channels])
             .permute([0, 3, 1, 2]);
-        let output = &matched + forward(&self.decoder, &change)? * &shots.trust;
+        let output = &matched + forward(&self.decoder, &change)? * &shots.confidence;
         // The camera's lens reached past the edges of the crop, and the plugin's could not.
         let inner =
             |batch: Tensor| batch.narrow(2, 4, SIDE as i64 - 8).narrow(3, 4, SIDE as i64 - 8);

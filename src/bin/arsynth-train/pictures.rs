@@ -16,7 +16,7 @@ use crate::leaves;
 
 const GENERATED: usize = 1200;
 /// Of a larger folder, this many are taken at random.
-const MOST_FILES: usize = 5000;
+const MAX_FILES: usize = 5000;
 /// Only a part this large of each file is kept, which bounds the memory at 4 GB.
 const KEPT_SIDE: u32 = 512;
 
@@ -45,9 +45,9 @@ impl Pictures {
             }
         }
         paths.shuffle(&mut StdRng::seed_from_u64(seed));
-        if paths.len() > MOST_FILES {
-            eprintln!("Using {MOST_FILES} of the {} files", paths.len());
-            paths.truncate(MOST_FILES);
+        if paths.len() > MAX_FILES {
+            eprintln!("Using {MAX_FILES} of the {} files", paths.len());
+            paths.truncate(MAX_FILES);
         }
 
         let bar = ProgressBar::new(paths.len() as u64);

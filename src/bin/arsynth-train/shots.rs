@@ -26,7 +26,7 @@ pub struct SimulatedShot {
     /// The insert as the camera would have seen it, without noise.
     pub ideal: Picture,
     /// The amount that the plugin would apply the network at.
-    pub trust: f32,
+    pub confidence: f32,
 }
 
 /// `other` lends the parts in which some inserts differ from the world.
@@ -73,7 +73,7 @@ pub fn shoot(world: &Picture, other: &Picture, rng: &mut StdRng) -> Result<Simul
         filmed,
         camera: last,
         ideal: camera.expose(&insert),
-        trust: matcher.detail_confidence(),
+        confidence: matcher.detail_confidence(),
     })
 }
 

@@ -7,7 +7,7 @@ use gst::prelude::*;
 
 use super::side_pad::SidePad;
 use super::time::{Position, nanoseconds};
-use super::timeline::{ROUNDING, Shown, Span};
+use super::timeline::{Shown, Span, TIMESTAMP_TOLERANCE};
 use crate::video::{CoverageCache, Field, Format};
 
 /// What a frame with neither a duration nor a rate is taken to last.
@@ -52,7 +52,7 @@ impl Job {
             let span = position.span(pts.and_then(|pts| pts.checked_add(delay)), None);
             let time = span.map_or(nanoseconds(*counted.saturating_add(delay)), |span| span.start);
             // Backwards, a side frame with the same timestamp ends just there.
-            if position.is_reversed() { time - 2 * ROUNDING } else { time }
+            if position.is_reversed() { time - 2 * TIMESTAMP_TOLERANCE } else { time }
         };
         let half = buffer.duration().unwrap_or(length_of(1)) / 2;
         let fields = format.fields(&buffer).iter().zip([ClockTime::ZERO, half]);

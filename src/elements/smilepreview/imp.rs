@@ -26,7 +26,7 @@ pub struct SmilePreview {
         nick = "Mesh location", blurb = "A design for the upper arch: STL, OBJ or PLY, in millimetres")]
     #[property(name = "lower-mesh-location", get, set, type = Option<PathBuf>, member = lower_mesh_location, mutable_ready,
         nick = "Lower mesh location", blurb = "A design for the lower arch: STL, OBJ or PLY, in millimetres")]
-    #[property(name = "max-faces", get, set, type = u32, member = max_faces, minimum = 1, maximum = 16, default = DEFAULT_MAX_FACES, mutable_playing,
+    #[property(name = "max-faces", get, set, type = u32, member = max_faces, minimum = 1, maximum = 16, default = DEFAULT_MAX_FACES, controllable, mutable_playing,
         nick = "Max faces", blurb = "How many faces get new teeth, the largest first")]
     #[property(name = "face-model-location", get, set, type = Option<PathBuf>, member = face_model_location, mutable_ready,
         nick = "Face model location", blurb = "A folder with MediaPipe's face models, in place of the installed ones")]

@@ -12,7 +12,7 @@ const PARSER: &[u8] = include_bytes!("../../../models/mouth.safetensors");
 const CHECKSUMS: &str = include_str!("../../../models/face.sha256");
 const DETECTOR: &str = "face_detection_short_range.tflite";
 const LANDMARKS: &str = "face_landmark_with_attention.tflite";
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 pub fn load(folder: Option<&Path>) -> Result<FaceNetworks, EffectError> {
     Ok(FaceNetworks {
@@ -34,8 +34,7 @@ fn published<T>(
         .or_else(|| find_installed(name))
         .unwrap_or(name.into());
     let failed = |cause: String| EffectError::FaceModel(path.clone(), cause);
-    let is_small =
-        std::fs::metadata(&path).map(|about| about.is_file() && about.len() < MOST_BYTES);
+    let is_small = std::fs::metadata(&path).map(|about| about.is_file() && about.len() < MAX_BYTES);
     let bytes =
         is_small.and_then(|is_small| if is_small { std::fs::read(&path) } else { Ok(Vec::new()) });
     let bytes = bytes.map_err(|error| failed(error.to_string()))?;

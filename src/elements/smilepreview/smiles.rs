@@ -41,8 +41,8 @@ impl Drawn for Smiles {
     }
 
     fn counterpart(&self, area: Rect) -> Option<ColourPair> {
-        let [real, drawn] = self.within(area).next()?.smile.shades.map(Into::into);
-        Some(ColourPair { drawn, real })
+        let [counterpart, overlay] = self.within(area).next()?.smile.shades.map(Into::into);
+        Some(ColourPair { overlay, counterpart })
     }
 
     fn finish(&self, area: Rect, matched: &mut Cutout) {

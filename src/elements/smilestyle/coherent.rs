@@ -67,17 +67,21 @@ impl<'a> Coherent<'a> {
             None if self.overlay.is_composited() => Reference::Surroundings,
             None => Reference::Beneath,
         };
-        let real = Source::new(camera.bounds, |area| match reference {
+        let camera_source = Source::new(camera.bounds, |area| match reference {
             Reference::Surroundings => self.overlay.surroundings(camera, area),
             _ => Cutout::opaque(camera.read(area)),
         });
-        let real = real.in_working_values(transfer);
-        let contents: Vec<_> =
-            areas.iter().map(|area| self.content(camera, *area, self.settings.scope())).collect();
-        let shot = history.shot.update(&real, time, if hold { 0.0 } else { 1.0 });
-        let overlays: Vec<_> =
-            contents.iter().map(|content| content.in_working_values(transfer).cached()).collect();
-        let real = real.within(shot.picture);
+        let camera_source = camera_source.in_working_values(transfer);
+        let overlay_sources: Vec<_> = areas
+            .iter()
+            .map(|area| self.overlay_source(camera, *area, self.settings.scope()))
+            .collect();
+        let shot = history.shot.update(&camera_source, time, if hold { 0.0 } else { 1.0 });
+        let overlays: Vec<_> = overlay_sources
+            .iter()
+            .map(|overlay_source| overlay_source.in_working_values(transfer).cached())
+            .collect();
+        let camera_source = camera_source.within(shot.picture);
 
         let mut looks = Vec::new();
         for (area, memory) in
@@ -90,7 +94,7 @@ impl<'a> Coherent<'a> {
             let Some(overlay) = overlay.filter(|_| !shown.is_empty()) else { continue };
             let inputs = Inputs {
                 frame: camera.bounds,
-                camera: &real,
+                camera: &camera_source,
                 shot,
                 overlay: &overlay.within(shown),
                 outline: self.outline,
@@ -114,16 +118,21 @@ impl<'a> Coherent<'a> {
         };
         let area = if scope == Scope::Matte { self.overlay.extent_in(area) } else { area };
         canvas.paint_in_tiles(area, [look.margin(), reach], |camera, tile| {
-            let content = self.content(camera, look.area, scope);
-            let real = Source::new(camera.bounds, |area| Cutout::opaque(camera.read(area)));
-            let restyled =
-                look.apply([&content, &real], self.outline, tile, self.options.network)?;
+            let overlay_source = self.overlay_source(camera, look.area, scope);
+            let camera_source =
+                Source::new(camera.bounds, |area| Cutout::opaque(camera.read(area)));
+            let restyled = look.apply(
+                [&overlay_source, &camera_source],
+                self.outline,
+                tile,
+                self.options.network,
+            )?;
             Ok(self.overlay.piece(camera, tile, restyled, self.settings.output))
         })
     }
 
     /// What is restyled. For a whole frame that is the composite, as in the paper.
-    fn content<'b>(&'b self, camera: &'b Frame, bounds: Rect, scope: Scope) -> Source<'b> {
+    fn overlay_source<'b>(&'b self, camera: &'b Frame, bounds: Rect, scope: Scope) -> Source<'b> {
         Source::new(bounds, move |area| {
             let cutout = self.overlay.read(camera, area);
             if scope == Scope::Matte {

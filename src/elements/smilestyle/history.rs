@@ -26,7 +26,7 @@ pub struct History {
 #[derive(Clone, Default)]
 pub struct OverlayHistory {
     pub coherent: Matcher,
-    pub paper: paper::Memory,
+    pub paper: paper::History,
 }
 
 /// Where a frame stands in its stream.

@@ -4,11 +4,11 @@ use super::canvas::Piece;
 use super::settings::{Output, Region, Settings};
 use crate::elements::paired::EffectInputs;
 use crate::picture::regions::disjoint;
-use crate::picture::{Cutout, Plane, Rect};
+use crate::picture::{ALPHA_FLOOR, Cutout, Plane, Rect};
 use crate::restyle::coherent::ColourPair;
 use crate::restyle::matte::{Differences, Tolerance, feathered_boxes, outside};
 use crate::restyle::{Patch, Scope};
-use crate::video::{ALPHA_FLOOR, Frame, PlacedFrame};
+use crate::video::{Frame, PlacedFrame};
 
 /// Pixels kept around an overlay, for filters to read; more where the surroundings are measured.
 const MARGIN: usize = 8;
@@ -181,8 +181,8 @@ impl<'a> Overlay<'a> {
     pub fn patch(&self, frame: &Frame, area: Rect, scope: Scope) -> Patch {
         let Cutout { colour, alpha: matte } = self.read(frame, area);
         match self.is_composited() {
-            true => Patch { area, camera: colour, render: None, matte, scope },
-            false => Patch { area, camera: frame.read(area), render: Some(colour), matte, scope },
+            true => Patch { area, camera: colour, overlay: None, matte, scope },
+            false => Patch { area, camera: frame.read(area), overlay: Some(colour), matte, scope },
         }
     }
 

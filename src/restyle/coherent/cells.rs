@@ -3,7 +3,7 @@
 use super::Source;
 use crate::picture::{Cutout, Plane, Rect};
 
-const MOST_CELLS: usize = 8192;
+const MAX_CELLS: usize = 8192;
 
 /// The middle and the size of an overlay, in pixels of the frame.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +33,7 @@ impl Grid {
     /// Over `area` and a `margin` around it. Cells keep their places in the `frame` as it moves.
     pub fn over(area: Rect, margin: usize, frame: Rect) -> Self {
         let pixels = area.grown(margin, 1, frame).area();
-        let side = (pixels as f32 / MOST_CELLS as f32).sqrt().ceil().max(1.0) as usize;
+        let side = (pixels as f32 / MAX_CELLS as f32).sqrt().ceil().max(1.0) as usize;
         Self { area: area.grown(margin, side, frame), side }
     }
 

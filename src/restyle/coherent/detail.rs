@@ -72,9 +72,10 @@ impl DetailFilter {
             let windows = network::windows(inputs.overlay).into_iter();
             network::features(network, &Vec::from_iter(windows.map(|window| stages(window).filmed)))
         };
-        let (content, real) = rayon::join(of_overlay, || inputs.real_features(network, highlights));
-        if let Some((content, real)) = content?.zip(real?) {
-            self.features.update(&content, &real, feedback, elapsed);
+        let (overlay, camera) =
+            rayon::join(of_overlay, || inputs.camera_features(network, highlights));
+        if let Some((overlay, camera)) = overlay?.zip(camera?) {
+            self.features.update(&overlay, &camera, feedback, elapsed);
         }
 
         let Some(change) = self.features.change.as_ref().filter(|_| needs_surrogate(inputs)) else {

@@ -20,8 +20,8 @@ const SPECTRUM_TIME: f32 = 0.04;
 
 /// The pixels from which a counterpart begins to count, and counts in full. The shape of a
 /// distribution takes many more to judge than its mean does.
-const FEWEST_PIXELS: (f32, f32) = (16.0, 80.0);
-const FEWEST_FOR_CURVES: f32 = 256.0;
+const MIN_PIXELS: (f32, f32) = (16.0, 80.0);
+const MIN_FOR_CURVES: f32 = 256.0;
 /// The windows in which the overlay's own grain is measured.
 const GRAIN_WINDOWS: usize = 4;
 /// Few pixels match by chance, so the mismatch of this many counts twice.
@@ -39,7 +39,7 @@ pub struct LookFilter {
     softness: Average<[EdgeProfile; 2]>,
     posterior: Average<Posterior>,
     spectral_evidence: Average<f32>,
-    own_grain: GrainFilter,
+    overlay_grain: GrainFilter,
     pub extent: Extent,
 }
 
@@ -65,7 +65,7 @@ impl LookFilter {
     }
 
     /// While the curves do all the work, the counterpart is not needed.
-    pub fn seeks_counterpart(&self, inputs: &Inputs) -> bool {
+    pub fn needs_counterpart(&self, inputs: &Inputs) -> bool {
         matches!(inputs.reference, Reference::Beneath) && self.closeness() < 1.0
     }
 
@@ -74,13 +74,13 @@ impl LookFilter {
             extent: self.extent,
             mismatch: self.mismatch(),
             highlights: self.highlights,
-            own_noise: self.own_grain.noise(),
-            counterpart: self.seeks_counterpart(inputs).then_some(&self.counterpart),
+            overlay_noise: self.overlay_grain.noise(),
+            counterpart: self.needs_counterpart(inputs).then_some(&self.counterpart),
         }
     }
 
     pub fn update_grain(&mut self, inputs: &Inputs, time: f64) {
-        self.own_grain.update(inputs.overlay, GRAIN_WINDOWS, time);
+        self.overlay_grain.update(inputs.overlay, GRAIN_WINDOWS, time);
     }
 
     /// `since_fit` is the time since the curves were last fitted, if they have been now.
@@ -92,7 +92,7 @@ impl LookFilter {
         since_fit: Option<f32>,
     ) {
         let pixels = self.extent.pixels;
-        let is_large = pixels > FEWEST_FOR_CURVES || inputs.takes_style_in_full();
+        let is_large = pixels > MIN_FOR_CURVES || inputs.takes_style_in_full();
         if let Some((fit, elapsed)) = measured.fit.zip(since_fit).filter(|_| is_large) {
             let mismatch = (fit.mismatch * (1.0 + CHANCE_PIXELS / pixels)).min(2.0);
             let (curves, weight) = match inputs.takes_style_in_full() {
@@ -107,7 +107,7 @@ impl LookFilter {
         }
         let elapsed = elapsed * inputs.pace();
         self.held_closeness.update(if is_large { self.closeness() } else { 0.0 }, elapsed);
-        let sufficiency = smoothstep(pixels, FEWEST_PIXELS.0, FEWEST_PIXELS.1);
+        let sufficiency = smoothstep(pixels, MIN_PIXELS.0, MIN_PIXELS.1);
         self.counterpart.update(measured.counterpart, sufficiency, elapsed);
     }
 
@@ -122,8 +122,8 @@ impl LookFilter {
 
     /// The blur that the overlay lacks, at a share `amount` of its size.
     pub fn lens(&self, amount: f32) -> Lens {
-        let [shot, own] = self.softness.get();
-        let from_edges = Lens::gaussian(shot.lacking_in(own), amount);
+        let [shot, overlay] = self.softness.get();
+        let from_edges = Lens::gaussian(shot.lacking_in(overlay), amount);
         match &self.posterior.value {
             Some(posterior) if self.closeness() > 0.0 => {
                 let share = self.closeness() * self.spectral_evidence.get();
@@ -169,8 +169,8 @@ impl LookFilter {
         let (tone, shading) = self.tone(inputs, strength * amounts.tone, amounts.shading);
         let tone = Tone { trim: options.trim, residual: surrogate.colours, ..tone };
 
-        let own_noise = self.own_grain.noise();
-        let through_lens = lens.gain_on(&own_noise.fresh.weights(0));
+        let overlay_noise = self.overlay_grain.noise();
+        let through_lens = lens.gain_on(&overlay_noise.fresh.weights(0));
         let kept = tone.slopes().map(|slope| slope * slope * through_lens);
         let grain_amount = strength * amounts.grain;
         Look {
@@ -181,7 +181,7 @@ impl LookFilter {
             tone,
             shading,
             // The network is shown the grain in full.
-            grain: (inputs.noise().less(own_noise, kept))
+            grain: (inputs.noise().less(overlay_noise, kept))
                 .patterns(options.grain_seed, grain_amount.max(1.0)),
             grain_amount,
             light_wrap: options.light_wrap,

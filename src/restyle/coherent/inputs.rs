@@ -43,8 +43,8 @@ pub enum Reference<'a> {
 /// The colour of an overlay's main material as it was drawn, and that of its real counterpart.
 #[derive(Clone, Copy)]
 pub struct ColourPair {
-    pub drawn: [f32; 3],
-    pub real: [f32; 3],
+    pub overlay: [f32; 3],
+    pub counterpart: [f32; 3],
 }
 
 /// How much of each match to apply.
@@ -108,7 +108,9 @@ impl Inputs<'_> {
             (_, Outline::Keyed) => self.shot.light.at(place),
         });
         match self.reference {
-            Reference::Counterpart(ColourPair { drawn, real }) => lighting.taking(drawn, real),
+            Reference::Counterpart(ColourPair { overlay, counterpart }) => {
+                lighting.taking(overlay, counterpart)
+            }
             _ => lighting,
         }
     }
@@ -143,7 +145,7 @@ impl Inputs<'_> {
         })
     }
 
-    pub(super) fn real_features(
+    pub(super) fn camera_features(
         &self,
         network: &dyn CompactNetwork,
         highlights: Option<HighlightLimit>,
@@ -168,9 +170,9 @@ fn difference(inputs: &Inputs) -> f32 {
     for area in areas {
         let (overlay, camera) = (inputs.overlay.read(area), inputs.camera.read(area).colour);
         let matte = overlay.matte();
-        for (own, real) in overlay.colour.planes.iter().zip(&camera.planes) {
+        for (overlay, camera) in overlay.colour.planes.iter().zip(&camera.planes) {
             squares +=
-                Plane::sum_of([own, real, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
+                Plane::sum_of([overlay, camera, &matte], |[a, b, alpha]| alpha * (a - b) * (a - b));
             pixels += matte.sum();
         }
         // As a rule the first window settles it, whatever the rest would show.

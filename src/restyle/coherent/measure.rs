@@ -23,7 +23,7 @@ pub struct Known<'a> {
     pub extent: Extent,
     pub mismatch: f32,
     pub highlights: Option<HighlightLimit>,
-    pub own_noise: &'a Noise,
+    pub overlay_noise: &'a Noise,
     /// `None` if no counterpart is to be sought.
     pub counterpart: Option<&'a CounterpartFilter>,
 }
@@ -64,11 +64,11 @@ impl Cells {
     /// Of the overlay, and of its reference.
     pub fn summaries(&self, inputs: &Inputs) -> [Summary; 2] {
         let (matte, near) = (self.overlay.matte(), inputs.camera.within(inputs.overlay.bounds));
-        let real = match inputs.reference {
+        let reference = match inputs.reference {
             Reference::Style(style) => style.summary,
             _ => Summary::of(&near, self.camera.as_ref().unwrap_or(&self.overlay), &matte),
         };
-        [Summary::of(inputs.overlay, &self.overlay, &matte), real]
+        [Summary::of(inputs.overlay, &self.overlay, &matte), reference]
     }
 }
 
@@ -81,12 +81,13 @@ impl ColourMeasurement {
             colour: cells.overlay.filtered(&lens, cells.overlay.colour.bounds()),
             alpha: cells.overlay.alpha.clone(),
         };
-        let own = || ColourSamples::of(&overlay, grid.side);
+        let overlay_samples = || ColourSamples::of(&overlay, grid.side);
         match (inputs.reference, &cells.camera) {
             (Reference::Style(style), _) => {
-                let fit = own().zip(style.colours.as_ref());
+                let fit = overlay_samples().zip(style.colours.as_ref());
                 Self {
-                    fit: fit.map(|(own, style)| CurveFit::between(&own, style)),
+                    fit: fit
+                        .map(|(overlay_samples, style)| CurveFit::between(&overlay_samples, style)),
                     ..Self::default()
                 }
             }
@@ -95,12 +96,13 @@ impl ColourMeasurement {
             (_, Some(camera)) => {
                 let fit = || {
                     let beneath = camera.clone().masked(overlay.matte());
-                    let (own, real) = (own()?, ColourSamples::of(&beneath, grid.side)?);
-                    let highlights = HighlightLimit::between(&own, &real);
-                    let real = highlights
+                    let (overlay_samples, camera_samples) =
+                        (overlay_samples()?, ColourSamples::of(&beneath, grid.side)?);
+                    let highlights = HighlightLimit::between(&overlay_samples, &camera_samples);
+                    let camera_samples = highlights
                         .reject(&beneath, 0)
-                        .map_or(Some(real), |rest| ColourSamples::of(&rest, grid.side))?;
-                    Some((CurveFit::between(&own, &real), highlights))
+                        .map_or(Some(camera_samples), |rest| ColourSamples::of(&rest, grid.side))?;
+                    Some((CurveFit::between(&overlay_samples, &camera_samples), highlights))
                 };
                 let counterpart = || {
                     let lighting = inputs.lighting(extent);
@@ -132,21 +134,26 @@ impl LensMeasurement {
             <[EdgeProfile; 2]>::from(rayon::join(of_shot, of_overlay))
         };
         let spectra = || {
-            let real = match inputs.reference {
+            let camera = match inputs.reference {
                 Reference::Style(style) => style.spectrum.clone(),
                 _ => Spectrum::of(&inputs.beneath(known.highlights)),
             };
-            (Spectrum::of(inputs.overlay), real)
+            (Spectrum::of(inputs.overlay), camera)
         };
         let closeness = closeness(known.mismatch);
         let (softness, spectra) = rayon::join(edges, || (closeness > 0.0).then(spectra));
-        let posterior = spectra.map(|(own, real)| {
-            let [own_noise, noise] =
-                [known.own_noise, inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
-            let evidence = real.evidence(&noise);
+        let posterior = spectra.map(|(overlay, camera)| {
+            let [overlay_noise, noise] =
+                [known.overlay_noise, inputs.noise()].map(|noise| Spectrum::of_grain(&noise.fresh));
+            let evidence = camera.evidence(&noise);
             let from_edges = softness[0].lacking_in(softness[1]).mean.sqrt();
             (
-                Posterior::fit((&own, own_noise), (&real, noise), known.mismatch, from_edges),
+                Posterior::fit(
+                    (&overlay, overlay_noise),
+                    (&camera, noise),
+                    known.mismatch,
+                    from_edges,
+                ),
                 evidence,
             )
         });

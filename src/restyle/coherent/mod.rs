@@ -30,7 +30,7 @@ pub use self::lens::{PsfShape, Spread};
 pub use self::look::{Look, Outline};
 use self::measure::{Cells, ColourMeasurement, LensMeasurement};
 pub use self::network::{CompactNetwork, RIDGE};
-use self::schedule::{Schedule, Turn};
+use self::schedule::{Measurement, Schedule};
 pub use self::shot::{Shot, ShotFilter};
 use self::source::Window;
 pub use self::source::{Source, from_working_values, to_working_values};
@@ -70,7 +70,7 @@ impl Matcher {
         let is_held = options.hold && self.report.is_some();
         if !is_held {
             self.update(inputs, options.time);
-        } else if self.filter.seeks_counterpart(inputs) {
+        } else if self.filter.needs_counterpart(inputs) {
             // The shading moves with the overlay.
             self.filter.extent = Cells::read(inputs).extent;
         }
@@ -81,9 +81,10 @@ impl Matcher {
         let Some(network) = options.network.filter(|_| amount > 0.0) else {
             return Ok(self.filter.look(inputs, options, strength, &Surrogate::NONE));
         };
-        let turn = (!is_held).then(|| self.schedule.turn(Turn::Features, options.time)).flatten();
+        let due =
+            (!is_held).then(|| self.schedule.due(Measurement::Features, options.time)).flatten();
         if let Some(elapsed) =
-            turn.filter(|_| !self.schedule.is_steady() || !self.detail.is_ready(inputs))
+            due.filter(|_| !self.schedule.is_steady() || !self.detail.is_ready(inputs))
         {
             let full = self.filter.look(inputs, &options.in_full(), 1.0, &Surrogate::NONE);
             let (network, highlights) = ((network, options.feedback), self.filter.highlights);
@@ -98,16 +99,17 @@ impl Matcher {
             (self.clock.advance(time), &mut self.filter, &mut self.schedule);
         filter.update_grain(inputs, time);
 
-        let (turn, seeks) = (schedule.turn(Turn::Curves, time), filter.seeks_counterpart(inputs));
-        let cells = (turn.is_some() || seeks).then(|| Cells::read(inputs));
+        let (due, needs_counterpart) =
+            (schedule.due(Measurement::Curves, time), filter.needs_counterpart(inputs));
+        let cells = (due.is_some() || needs_counterpart).then(|| Cells::read(inputs));
         if let Some(cells) = &cells {
             filter.extent = cells.extent;
-            turn.inspect(|_| {
+            due.inspect(|_| {
                 schedule.observe(time, cells.extent.pixels, || cells.summaries(inputs))
             });
         }
-        let since_fit = turn.filter(|_| !schedule.is_steady());
-        let colour = cells.filter(|_| since_fit.is_some() || seeks).map(|cells| {
+        let since_fit = due.filter(|_| !schedule.is_steady());
+        let colour = cells.filter(|_| since_fit.is_some() || needs_counterpart).map(|cells| {
             // Colours are compared through the lens, and the lens depends on how alike they are.
             // So a new overlay's lens is first read from edges alone.
             let lens = match self.report {
@@ -118,7 +120,9 @@ impl Matcher {
         });
         filter.update_colour(colour.unwrap_or_default(), inputs, elapsed, since_fit);
 
-        if let Some(elapsed) = schedule.turn(Turn::Lens, time).filter(|_| !schedule.is_steady()) {
+        if let Some(elapsed) =
+            schedule.due(Measurement::Lens, time).filter(|_| !schedule.is_steady())
+        {
             filter.update_lens(LensMeasurement::of(inputs, &filter.known(inputs)), inputs, elapsed);
         }
     }

@@ -73,11 +73,17 @@ pub struct FeatureFilter {
 }
 
 impl FeatureFilter {
-    pub fn update(&mut self, content: &Moments, real: &Moments, feedback: Feedback, elapsed: f32) {
+    pub fn update(
+        &mut self,
+        overlay: &Moments,
+        camera: &Moments,
+        feedback: Feedback,
+        elapsed: f32,
+    ) {
         let [alpha_f, alpha_s] =
             [feedback.alpha_f, feedback.alpha_s].map(|alpha| alpha.powf(elapsed / FEEDBACK_TIME));
-        let target = real.mix(self.target.as_ref().unwrap_or(real), alpha_s);
-        let change = change_between(content, &target);
+        let target = camera.mix(self.target.as_ref().unwrap_or(camera), alpha_s);
+        let change = change_between(overlay, &target);
         self.age += elapsed;
         let rate = (1.0 - (-elapsed / TRANSFORM_TIME).exp()).max(elapsed / self.age);
         self.change =

@@ -6,7 +6,7 @@
 
 use super::source::Source;
 use crate::picture::temporal::Clock;
-use crate::picture::{Cutout, Plane, Rect};
+use crate::picture::{Cutout, Plane, QUANTISATION_VARIANCE, Rect};
 
 /// Seconds from one turn to the next, and from one that is never skipped to the next.
 const PERIOD: f64 = 0.1;
@@ -25,7 +25,7 @@ const SHARPNESS_CHANGE: f32 = 0.2;
 
 /// In the order that they come in.
 #[derive(Clone, Copy)]
-pub enum Turn {
+pub enum Measurement {
     Curves,
     Lens,
     Features,
@@ -64,7 +64,7 @@ fn sharpness(source: &Source) -> [f32; 2] {
     // Over two pixels, so that edges count for more than grain.
     const LAG: usize = 2;
     // What rounding to 8 bits leaves in one pixel, so that a flat picture is steady.
-    const FLOOR: f64 = 1.0 / (12.0 * 255.0 * 255.0);
+    const FLOOR: f64 = QUANTISATION_VARIANCE as f64;
     let mut energies = [[FLOOR; 2]; 2];
     for window in source.windows((64 + 2 * LAG, 32), 12) {
         let (luma, matte) = (window.cutout.colour.luma(), window.cutout.matte());
@@ -86,7 +86,7 @@ fn sharpness(source: &Source) -> [f32; 2] {
 #[derive(Clone, Default)]
 pub struct Schedule {
     is_small: bool,
-    turns: [Clock; 3],
+    clocks: [Clock; 3],
     refreshes: Clock,
     /// The periods that are left, this one included, in which no turn is skipped.
     settling: u32,
@@ -97,9 +97,9 @@ pub struct Schedule {
 
 impl Schedule {
     /// The seconds that a measurement stands for, if its turn has come. Call it once a frame.
-    pub fn turn(&mut self, which: Turn, time: f64) -> Option<f32> {
+    pub fn due(&mut self, which: Measurement, time: f64) -> Option<f32> {
         let period = if self.is_small { SMALL_PERIOD } else { PERIOD };
-        self.turns[which as usize].advance_on_tick(time, period, PHASES[which as usize])
+        self.clocks[which as usize].advance_on_tick(time, period, PHASES[which as usize])
     }
 
     /// Whether the turns of this period are to be skipped.
@@ -137,7 +137,7 @@ mod tests {
         let is_fitted = |frame: &usize| {
             let time = *frame as f64 / 60.0;
             let summary = Summary { colours: [[level(*frame), 0.1]; 3], ..Summary::default() };
-            schedule.turn(Turn::Curves, time).is_some() && {
+            schedule.due(Measurement::Curves, time).is_some() && {
                 schedule.observe(time, SMALL, || [summary; 2]);
                 !schedule.is_steady()
             }

@@ -7,9 +7,9 @@ use crate::picture::{Cutout, Picture, Plane, Rect};
 use crate::restyle::Sample;
 
 /// The most pixels that are worth reading once and keeping.
-const MOST_CACHED: usize = 1 << 15;
+const MAX_CACHED: usize = 1 << 15;
 /// The most rows that are read for one row of a downsampled picture.
-const MOST_ROWS: usize = 4;
+const MAX_ROWS: usize = 4;
 /// The pixels that are downsampled at a time, and stay in the cache.
 const PART: usize = 8192;
 
@@ -58,7 +58,7 @@ impl<'a> Source<'a> {
     /// Kept in memory, if it is small.
     pub fn cached(self) -> Self {
         let bounds = self.bounds;
-        if !(1..=MOST_CACHED).contains(&bounds.area()) {
+        if !(1..=MAX_CACHED).contains(&bounds.area()) {
             return self;
         }
         let whole = self.read(bounds);
@@ -106,13 +106,10 @@ impl<'a> Source<'a> {
     /// One pixel for each square of side `factor` in `area`: its mean colour, weighted by alpha.
     pub fn downsampled(&self, area: Rect, factor: usize) -> Cutout {
         // A part is one row of squares if only their middles are read, and otherwise several.
-        let height = if factor > MOST_ROWS {
-            factor
-        } else {
-            factor * (PART / (factor * area.width)).max(1)
-        };
+        let height =
+            if factor > MAX_ROWS { factor } else { factor * (PART / (factor * area.width)).max(1) };
         let shrink = |part: Rect| {
-            let height = if factor > MOST_ROWS { part.height.min(MOST_ROWS) } else { part.height };
+            let height = if factor > MAX_ROWS { part.height.min(MAX_ROWS) } else { part.height };
             let Cutout { mut colour, alpha } =
                 self.read(Rect { y: part.y + (part.height - height) / 2, height, ..part });
             for (plane, alpha) in colour.planes.iter_mut().zip(alpha.iter().cycle()) {

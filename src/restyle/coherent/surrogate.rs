@@ -49,10 +49,10 @@ impl Surrogate {
     pub fn fit(examples: &[Example]) -> Self {
         let (mut colours, mut sharpness) = (LeastSquares::new(7, 3), LeastSquares::new(2, 1));
         for Example { focused, lit, residual } in examples {
-            let (weights, own) = (focused.matte(), &focused.colour);
-            let bows = Picture::from_planes(|c| own.reduced(move |colour| bow(colour[c])));
-            let ones = [Plane::filled(own.width(), own.height(), 1.0)];
-            let columns = [&own.planes[..], &bows.planes, &ones, &residual.planes];
+            let (weights, overlay) = (focused.matte(), &focused.colour);
+            let bows = Picture::from_planes(|c| overlay.reduced(move |colour| bow(colour[c])));
+            let ones = [Plane::filled(overlay.width(), overlay.height(), 1.0)];
+            let columns = [&overlay.planes[..], &bows.planes, &ones, &residual.planes];
             colours.add(&Vec::from_iter(columns.into_iter().flatten()), &weights);
             for (lit, residual) in lit.planes.iter().zip(&residual.planes) {
                 sharpness.add(&[&lit.laplacian(1), &lit.laplacian(2), residual], &weights);

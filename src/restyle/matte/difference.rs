@@ -8,11 +8,9 @@ use rayon::prelude::*;
 
 use crate::maths::quantile;
 use crate::picture::regions::{CELL, connected};
-use crate::picture::{Picture, Plane, Rect};
+use crate::picture::{HALF_STEP, Picture, Plane, Rect};
 
 const BLOCK: usize = 4;
-/// Half an 8-bit step.
-const ROUNDING: f32 = 0.5 / 255.0;
 
 /// By blocks of pixels, over a whole frame.
 pub struct Differences {
@@ -86,7 +84,7 @@ impl Differences {
             .map(|(difference, activity)| difference / activity)
             .collect();
         Tolerance {
-            flat: (6.0 * quantile(&mut all, 0.3)).clamp(ROUNDING / 4.0, 0.04),
+            flat: (6.0 * quantile(&mut all, 0.3)).clamp(HALF_STEP / 4.0, 0.04),
             per_activity: (3.0 * quantile(&mut busy, 0.3)).min(0.4),
         }
     }
@@ -119,7 +117,7 @@ impl Tolerance {
     }
 
     fn is_lossless(self) -> bool {
-        self.flat < ROUNDING && self.per_activity < 1e-3
+        self.flat < HALF_STEP && self.per_activity < 1e-3
     }
 
     /// The matte, pixel by pixel, for a patch around one of the parts.
@@ -138,7 +136,7 @@ impl Tolerance {
                 &vote(
                     &largest_difference(camera, render, |difference| difference),
                     0,
-                    ROUNDING / 4.0,
+                    HALF_STEP / 4.0,
                 ),
                 3,
             );

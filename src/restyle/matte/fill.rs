@@ -3,18 +3,15 @@
 use rayon::prelude::*;
 
 use crate::maths::{at_least, at_most, lerp};
-use crate::picture::{Picture, Plane};
-
-/// Below this alpha, a colour that was stored premultiplied has lost too many bits to keep.
-const FAINT: f32 = 1.0 / 16.0;
+use crate::picture::{MIN_RELIABLE_ALPHA, Picture, Plane};
 
 /// Pixels that the matte leaves out take the mean of the nearest that it covers.
 pub fn extend_colours(mut colour: Picture, matte: &Plane) -> Picture {
-    if !matte.has_any_below(FAINT) {
+    if !matte.has_any_below(MIN_RELIABLE_ALPHA) {
         return colour;
     }
     let mut known = matte.clone();
-    known.combine([], |alpha, []| at_most(alpha / FAINT, 1.0));
+    known.combine([], |alpha, []| at_most(alpha / MIN_RELIABLE_ALPHA, 1.0));
     let mut pyramid = vec![known];
     while let Some(last) = pyramid.last().filter(|last| last.len() > 1 && last.range().0 <= 0.0) {
         pyramid.push(last.downsampled(2));

@@ -3,13 +3,13 @@
 use super::lab;
 use crate::maths::interpolate;
 use crate::maths::moments::{Affine, Moments};
-use crate::picture::Picture;
+use crate::picture::{Picture, QUANTISATION_VARIANCE};
 use crate::restyle::Sample;
 use crate::restyle::histogram::Histogram;
 
-const MOST_PIXELS: usize = 1 << 16;
-/// The variance of rounding to 8 bits: as a ridge, it keeps fainter noise from being amplified.
-const ROUNDING_VARIANCE: f64 = 1.0 / (12.0 * 255.0 * 255.0);
+const MAX_PIXELS: usize = 1 << 16;
+/// Keeps noise that is fainter than rounding from being amplified.
+const RIDGE: f64 = QUANTISATION_VARIANCE as f64;
 /// Points on a histogram's matching curve.
 const CURVE_POINTS: usize = 1024;
 
@@ -34,15 +34,14 @@ pub enum ColourMap {
 impl ColourMethod {
     pub(super) fn fit(self, content: Sample, style: Sample) -> ColourMap {
         let linear = |transfer: fn(&Moments, &Moments, f64) -> Affine| {
-            let measure = |sample: Sample| {
-                Moments::of_colours(sample.colours(MOST_PIXELS)).with_ridge(ROUNDING_VARIANCE)
-            };
+            let measure =
+                |sample: Sample| Moments::of_colours(sample.colours(MAX_PIXELS)).with_ridge(RIDGE);
             let (from, to) = rayon::join(|| measure(content), || measure(style));
             ColourMap::Linear(transfer(&from, &to, 0.0).colour_rows())
         };
         let curves = |in_lab: bool| {
             let measure = |sample: Sample| {
-                let (colours, weights): (Vec<_>, Vec<_>) = sample.colours(MOST_PIXELS).unzip();
+                let (colours, weights): (Vec<_>, Vec<_>) = sample.colours(MAX_PIXELS).unzip();
                 let mut strip = Picture::from_fn(colours.len(), 1, |x, _| colours[x]);
                 if in_lab {
                     strip.in_runs(&lab::from_rgb);

@@ -29,7 +29,7 @@ pub struct Options<'a> {
 
 /// What one overlay carries from frame to frame.
 #[derive(Clone, Default)]
-pub struct Memory {
+pub struct History {
     output: Option<(Rect, Picture)>,
     transform: Option<Affine>,
     colours: Option<ColourMap>,
@@ -40,7 +40,7 @@ pub fn restyle(
     patch: &mut Patch,
     reference: Reference,
     options: Options,
-    memory: &mut Memory,
+    memory: &mut History,
 ) -> Result<Picture, EngineError> {
     // Within a matte, the colour methods read no neighbouring pixels, and so need no preparation.
     if patch.scope != Scope::Matte || matches!(options.method, Method::Features(..)) {

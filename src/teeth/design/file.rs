@@ -8,8 +8,8 @@ use ply_rs_bw::ply::{Property, PropertyAccess, PropertyAccessResult};
 
 use super::{Facet, Fault};
 
-pub const MOST_BYTES: u64 = 256 << 20;
-pub const MOST_TRIANGLES: usize = 4_000_000;
+pub const MAX_BYTES: u64 = 256 << 20;
+pub const MAX_TRIANGLES: usize = 4_000_000;
 
 pub fn read(path: &Path) -> Result<Vec<Facet>, Fault> {
     let about = std::fs::metadata(path)?;
@@ -22,7 +22,7 @@ pub fn read(path: &Path) -> Result<Vec<Facet>, Fault> {
     match about.len() {
         _ if !about.is_file() => Err(Error::other("it is not a file").into()),
         0 => Err(Fault::Empty),
-        1..=MOST_BYTES => parse(std::fs::read(path)?),
+        1..=MAX_BYTES => parse(std::fs::read(path)?),
         _ => Err(Fault::TooLarge),
     }
 }
@@ -36,7 +36,7 @@ fn within_limit(
 ) -> Result<Vec<Facet>, Fault> {
     triangles
         .enumerate()
-        .map(|(count, next)| if count < MOST_TRIANGLES { next } else { Err(Fault::TooLarge) })
+        .map(|(count, next)| if count < MAX_TRIANGLES { next } else { Err(Fault::TooLarge) })
         .collect()
 }
 

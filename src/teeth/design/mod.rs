@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 
-use self::file::{MOST_BYTES, MOST_TRIANGLES};
+use self::file::{MAX_BYTES, MAX_TRIANGLES};
 use super::relief::Relief;
 
 /// Millimetres. From four front teeth to a whole plaster model.
@@ -29,7 +29,7 @@ enum Fault {
     Unreadable(#[from] std::io::Error),
     #[error("its name does not end in .stl, .obj or .ply")]
     Kind,
-    #[error("it is over the limit of {} MB or {MOST_TRIANGLES} triangles; decimate it first", MOST_BYTES >> 20)]
+    #[error("it is over the limit of {} MB or {MAX_TRIANGLES} triangles; decimate it first", MAX_BYTES >> 20)]
     TooLarge,
     #[error("it is truncated or damaged ({0})")]
     Damaged(String),

@@ -9,7 +9,7 @@ const SAMPLES: usize = 20_000;
 /// Millimetres from the biting end that are taken for crowns.
 const CROWNS: f32 = 8.0;
 /// The share of the crowns' variance, from front to back, that the parabola must explain.
-const LEAST_FIT: f32 = 0.45;
+const MIN_FIT: f32 = 0.45;
 const ANGLES: usize = 360;
 
 /// Each takes the mesh to an arch's own millimetres. Which end bites is not known yet.
@@ -71,7 +71,7 @@ fn standing(points: &[Vec3], down: Vec3) -> Option<Affine3A> {
     let (right, front) =
         (down.cross(back), crowns.iter().map(|point| point.dot(back)).reduce(f32::min)?);
     let origin = Vec3::new(mean.dot(right), lowest, front);
-    (fit * fit.abs() > LEAST_FIT).then(|| {
+    (fit * fit.abs() > MIN_FIT).then(|| {
         Affine3A::from_mat3_translation(Mat3::from_cols(right, down, back).transpose(), -origin)
     })
 }

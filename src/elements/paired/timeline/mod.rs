@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::task::Poll;
 
 /// Matroska and others round timestamps to the millisecond.
-pub const ROUNDING: i64 = 1_000_000;
+pub const TIMESTAMP_TOLERANCE: i64 = 1_000_000;
 
 /// What a side input is for, which decides how long its frames last and whether they are awaited.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +28,7 @@ impl Span {
     const ALWAYS: Self = Self { start: i64::MIN / 2, end: None };
 
     fn tolerance(self) -> i64 {
-        self.end.map_or(ROUNDING, |end| ROUNDING.min((end - self.start) / 2))
+        self.end.map_or(TIMESTAMP_TOLERANCE, |end| TIMESTAMP_TOLERANCE.min((end - self.start) / 2))
     }
 
     fn has_begun(self, time: i64) -> bool {
@@ -37,7 +37,8 @@ impl Span {
 
     /// Whether a frame that has begun is known to show at `time`, with no word of the next.
     fn covers(self, time: i64) -> bool {
-        self.end.map_or(self.start + ROUNDING >= time, |end| end - self.tolerance() > time)
+        self.end
+            .map_or(self.start + TIMESTAMP_TOLERANCE >= time, |end| end - self.tolerance() > time)
     }
 }
 

@@ -45,7 +45,7 @@ const GAP_DEPTH: (f32, f32) = (0.45, 0.18);
 /// Colours in one row each.
 pub struct Observations {
     /// The camera's, under the overlay.
-    pub real: Picture,
+    pub camera: Picture,
     /// The overlay's at the same places, in the shot's light.
     pub expected: Picture,
     /// How far each of those is of the main material.
@@ -139,15 +139,16 @@ impl Mix for Estimate {
 }
 
 impl<'a> Mixture<'a> {
-    fn of(Observations { real, expected, material, ring }: &'a Observations) -> Self {
+    fn of(Observations { camera, expected, material, ring }: &'a Observations) -> Self {
         let [model, control] =
             [0, 1].map(|first| Picture::from_fn(ring.len() / 2, 1, |x, _| ring[2 * x + first]));
-        let mut differences = real.clone();
+        let mut differences = camera.clone();
         for (plane, expected) in differences.planes.iter_mut().zip(&expected.planes) {
-            plane.combine([expected], |real, [expected]| real - expected);
+            plane.combine([expected], |camera, [expected]| camera - expected);
         }
         let level = mean(&differences, material)[0];
-        let mut purity = exponentials(&differences, move |[own, ..]| PURITY * (own - level));
+        let mut purity =
+            exponentials(&differences, move |[difference, ..]| PURITY * (difference - level));
         purity.combine([material], |purity, [material]| purity * material);
         let expected = mean(expected, material);
         Self {
@@ -156,7 +157,7 @@ impl<'a> Mixture<'a> {
             bounce: minus(model.planes.each_ref().map(Plane::mean), expected),
             differences,
             purity,
-            densities: [real, &control].map(|colours| density(&model, colours)),
+            densities: [camera, &control].map(|colours| density(&model, colours)),
             control,
         }
     }

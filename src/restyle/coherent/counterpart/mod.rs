@@ -21,8 +21,8 @@ const FLOOR: f32 = 0.18;
 /// The width of the ring, as a share of the overlay's size.
 pub const RING: f32 = 0.1;
 const RING_SAMPLES: usize = 96;
-const MOST_SAMPLES: usize = 1500;
-const FEWEST_SAMPLES: usize = 10;
+const MAX_SAMPLES: usize = 1500;
+const MIN_SAMPLES: usize = 10;
 /// How far a colour may be from the overlay's main material, in level, warmth and tint.
 const MATERIAL_WIDTH: Opponent = [0.2, 0.06, 0.03];
 /// The evidence from which a counterpart begins to count, and at which it is certain.
@@ -73,7 +73,8 @@ impl Counterpart {
         lighting: Lighting,
         known: &CounterpartFilter,
     ) -> Option<Self> {
-        let (matte, real) = (overlay.matte(), opponent::of_picture(&camera.colour, FLOOR));
+        let (matte, camera_colours) =
+            (overlay.matte(), opponent::of_picture(&camera.colour, FLOOR));
         let shows = |index: &usize| camera.alpha.as_ref().is_none_or(|alpha| alpha[*index] > 0.99);
         let reach = ((RING * extent.size() / grid.side as f32).round() as usize).max(2);
         let [near, far] =
@@ -82,11 +83,11 @@ impl Counterpart {
         let ring: Vec<_> = cells().filter(|&at| far[at] > 1e-4 && near[at] < 0.01).collect();
         let covered = 0.5 * matte.range().1;
         let under: Vec<_> = cells().filter(|&at| matte[at] > covered).collect();
-        if ring.len().min(under.len()) < FEWEST_SAMPLES {
+        if ring.len().min(under.len()) < MIN_SAMPLES {
             return None;
         }
 
-        let (chosen, ring) = (spread_over(&under, MOST_SAMPLES), spread_over(&ring, RING_SAMPLES));
+        let (chosen, ring) = (spread_over(&under, MAX_SAMPLES), spread_over(&ring, RING_SAMPLES));
         let gather = |from: &Picture| Picture::from_fn(chosen.len(), 1, |x, _| from.at(chosen[x]));
         let drawn = gather(&overlay.colour);
         let material =
@@ -94,14 +95,15 @@ impl Counterpart {
         let mut lit = drawn.clone();
         lit.in_runs(&|run| run.map_colours(move |colour| lighting.map(colour, [1.0; 3])));
         let samples = Observations {
-            real: gather(&real),
+            camera: gather(&camera_colours),
             expected: opponent::of_picture(&lit, FLOOR),
             material,
-            ring: ring.into_iter().map(|at| real.at(at)).collect(),
+            ring: ring.into_iter().map(|at| camera_colours.at(at)).collect(),
         };
         let fit = samples.fit(known.offset.get(), known.confidence());
 
-        let agreement = outline::agreement(&matte, &real, (1.0 / grid.side as f32).max(0.6));
+        let agreement =
+            outline::agreement(&matte, &camera_colours, (1.0 / grid.side as f32).max(0.6));
         let pixels = (under.len() * grid.side.pow(2)) as f32 / chosen.len() as f32;
         let weighted = chosen.iter().enumerate();
         let weighted = weighted.map(|(x, &at)| Difference {

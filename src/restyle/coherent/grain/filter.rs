@@ -29,7 +29,7 @@ const GRAIN_TIME: f32 = 0.2;
 const LONGEST_REPEAT: f32 = 0.11;
 /// The most frozen grain that compression or denoising leaves, as a standard deviation. Any more
 /// is the texture of a picture that has no flat part.
-const MOST_FROZEN: f32 = 2.0 / 255.0;
+const MAX_FROZEN: f32 = 2.0 / 255.0;
 
 #[derive(Clone, Default)]
 pub struct GrainFilter {
@@ -86,7 +86,7 @@ impl GrainFilter {
             return self.noise = self.average.value.clone().or(guess).unwrap_or_default();
         };
         let frozen = spatial.unwrap_or_default().less(&fresh, [1.0; 3]);
-        let limit = MOST_FROZEN.powi(2) / frozen.luma_variance().max(MOST_FROZEN.powi(2));
+        let limit = MAX_FROZEN.powi(2) / frozen.luma_variance().max(MAX_FROZEN.powi(2));
 
         let noise = Noise { fresh, frozen: frozen.scaled(skipped * limit) };
         let agrees = |new: &Grain, old: &Grain| {

@@ -10,16 +10,17 @@ use super::motion::PreviousFrame;
 use super::{Grain, KNOTS, weights};
 use crate::maths::simd::*;
 use crate::maths::{interpolate, quantile, smoothstep};
-use crate::picture::{Cutout, Picture, Plane, Rect};
+use crate::picture::{Cutout, Picture, Plane, QUANTISATION_VARIANCE, Rect};
 use crate::restyle::coherent::Window;
 
 /// The pixels measured in a block, and those read for them.
 const INNER: (usize, usize) = (8, 8);
 const OUTER: (usize, usize) = (INNER.0 + 4, INNER.1 + 4);
-const MOST_BLOCKS: f32 = 220.0;
-const FEWEST_BLOCKS: usize = 3;
-/// The energy that rounding to 8 bits gives a block: 6 / 12 of a step squared in each channel.
-const ROUNDING: f32 = 1.5 / (255.0 * 255.0);
+const MAX_BLOCKS: f32 = 220.0;
+const MIN_BLOCKS: usize = 3;
+/// The energy that rounding to 8 bits gives a block: a second difference has six times its
+/// variance, in each of three channels.
+const QUANTISATION_ENERGY: f32 = 18.0 * QUANTISATION_VARIANCE;
 const PAIRS: [(usize, usize); 6] = [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2)];
 
 struct GrainBlock {
@@ -58,11 +59,12 @@ impl Grain {
         let grain = fit(&blocks, |block| {
             let expected: f32 =
                 (0..3).map(|c| interpolate(&first.variances[c], block.levels[c])).sum();
-            1.0 - smoothstep(block.energy() / (gain * expected + ROUNDING), 1.8, 3.0)
+            1.0 - smoothstep(block.energy() / (gain * expected + QUANTISATION_ENERGY), 1.8, 3.0)
         });
         let flat = blocks.iter().filter(|block| block.activity <= flat);
-        let skipped =
-            flat.clone().map(|block| 1.0 - smoothstep(block.energy() / ROUNDING, 0.0, 1.0));
+        let skipped = flat
+            .clone()
+            .map(|block| 1.0 - smoothstep(block.energy() / QUANTISATION_ENERGY, 0.0, 1.0));
         Some((grain, skipped.sum::<f32>() / flat.count() as f32))
     }
 }
@@ -70,7 +72,7 @@ impl Grain {
 /// Returns `None` if too few fit in what counts of the windows.
 fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<GrainBlock>> {
     let pixels: f32 = windows.iter().map(|(window, _)| window.sample().pixels).sum();
-    let step = (pixels / MOST_BLOCKS).sqrt().max(INNER.0 as f32);
+    let step = (pixels / MAX_BLOCKS).sqrt().max(INNER.0 as f32);
     let block = |(cutout, previous, (x, y)): (&Cutout, Option<PreviousFrame>, (usize, usize))| {
         let place = Rect { x, y, width: OUTER.0, height: OUTER.1 };
         let corners = [x, place.right() - 1].map(|x| [y, place.bottom() - 1].map(|y| (x, y)));
@@ -89,14 +91,14 @@ fn blocks(windows: Vec<(&Window, Option<PreviousFrame>)>) -> Option<Vec<GrainBlo
         cutout.colour.bounds().lattice(OUTER, step).map(move |corner| (cutout, previous, corner))
     });
     let blocks: Vec<_> = places.filter_map(block).collect();
-    (blocks.len() >= FEWEST_BLOCKS).then_some(blocks)
+    (blocks.len() >= MIN_BLOCKS).then_some(blocks)
 }
 
 /// From the blocks whose activity is at most `flat`, less any that stand out from them.
 fn fit_flat(blocks: &[GrainBlock], flat: f32) -> Grain {
     let mut quiet: Vec<f32> =
         blocks.iter().filter(|block| block.activity <= flat).map(GrainBlock::energy).collect();
-    let usual = quantile(&mut quiet, 0.6) + ROUNDING;
+    let usual = quantile(&mut quiet, 0.6) + QUANTISATION_ENERGY;
     fit(blocks, |block| {
         f32::from(block.activity <= flat) * (1.0 - smoothstep(block.energy() / usual, 2.5, 4.0))
     })

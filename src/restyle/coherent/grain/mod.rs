@@ -59,18 +59,18 @@ impl Grain {
         weights(self.sizes[part])
     }
 
-    /// What must be added to `own`, whose variance has been multiplied by `gains`, to reach this.
-    pub fn less(&self, own: &Self, gains: [f32; 3]) -> Self {
+    /// What must be added to `overlay`, whose variance has been multiplied by `gains`, to reach this.
+    pub fn less(&self, overlay: &Self, gains: [f32; 3]) -> Self {
         // Two measurements of the same grain never quite agree, and the root of their gap is large.
         let lacking = 1.0
             - smoothstep(
-                own.luma_variance() * gains[1] / self.luma_variance().max(1e-20),
+                overlay.luma_variance() * gains[1] / self.luma_variance().max(1e-20),
                 0.7,
                 0.9,
             );
         let variances = [0, 1, 2].map(|c| {
             std::array::from_fn(|knot| {
-                lacking * (self.variances[c][knot] - gains[c] * own.variances[c][knot]).max(0.0)
+                lacking * (self.variances[c][knot] - gains[c] * overlay.variances[c][knot]).max(0.0)
             })
         });
         let total = |variances: &[[f32; KNOTS]; 3]| variances.as_flattened().iter().sum::<f32>();
@@ -108,10 +108,10 @@ impl Noise {
     }
 
     /// See [`Grain::less`].
-    pub fn less(&self, own: &Self, gains: [f32; 3]) -> Self {
+    pub fn less(&self, overlay: &Self, gains: [f32; 3]) -> Self {
         Self {
-            fresh: self.fresh.less(&own.fresh, gains),
-            frozen: self.frozen.less(&own.frozen, gains),
+            fresh: self.fresh.less(&overlay.fresh, gains),
+            frozen: self.frozen.less(&overlay.frozen, gains),
         }
     }
 

@@ -73,8 +73,8 @@ impl Lens {
 
     /// The kernel, cut or padded.
     fn with_radius(&self, radius: usize) -> Plane {
-        let square = |own: usize| {
-            let span = radius.max(self.radius()) - own..radius.max(self.radius()) + own + 1;
+        let square = |inner: usize| {
+            let span = radius.max(self.radius()) - inner..radius.max(self.radius()) + inner + 1;
             Rect::spanning(span.clone(), span)
         };
         let mut kernel = Plane::filled(2 * radius + 1, 2 * radius + 1, 0.0);

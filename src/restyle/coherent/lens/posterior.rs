@@ -53,14 +53,14 @@ pub struct Posterior(Vec<f32>);
 
 impl Mix for Posterior {
     fn mix(&self, other: &Self, t: f32) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(own, other)| own.mix(other, t)).collect())
+        Self(self.0.iter().zip(&other.0).map(|(this, other)| this.mix(other, t)).collect())
     }
 }
 
 /// One band of the fit.
 struct Observation {
     sharp: f32,
-    seen: f32,
+    camera: f32,
     noise: f32,
     weight: f32,
     /// What one standard deviation of each nuisance parameter adds to the logarithm.
@@ -71,8 +71,8 @@ impl Posterior {
     /// Each spectrum comes with that of its grain. The greater the `mismatch` of their contents, the
     /// nearer the lens is kept to the standard deviation that was read `from_edges`.
     pub fn fit(
-        own: (&Spectrum, Spectrum),
-        seen: (&Spectrum, Spectrum),
+        overlay: (&Spectrum, Spectrum),
+        camera: (&Spectrum, Spectrum),
         mismatch: f32,
         from_edges: f32,
     ) -> Self {
@@ -83,19 +83,20 @@ impl Posterior {
         };
         let mut rings = vec![(0.0, 0.0); bands.len()];
         for (index, band) in bands.iter().enumerate() {
-            rings[band.ring] = (rings[band.ring].0 + signal(&own, index), rings[band.ring].1 + 1.0);
+            rings[band.ring] =
+                (rings[band.ring].0 + signal(&overlay, index), rings[band.ring].1 + 1.0);
         }
         let observe = |index: usize| {
-            let (band, noise) = (&bands[index], seen.1.0[index]);
-            let total = seen.0.0[index].max(noise);
+            let (band, noise) = (&bands[index], camera.1.0[index]);
+            let total = camera.0.0[index].max(noise);
             // The overlay's edges run only partly as the real ones do.
-            let sharp = (signal(&own, index) * rings[band.ring].0 / rings[band.ring].1).sqrt();
+            let sharp = (signal(&overlay, index) * rings[band.ring].0 / rings[band.ring].1).sqrt();
             let [(sin2, cos2), (sin4, cos4)] =
-                [2.0, 4.0].map(|turns| (turns * band.angle).sin_cos());
+                [2.0, 4.0].map(|harmonic| (harmonic * band.angle).sin_cos());
             let tilt = lerp(0.06, 0.25, unlike) * (band.frequency / 2.0).ln();
             Observation {
                 sharp,
-                seen: total,
+                camera: total,
                 noise,
                 weight: (0.02 + 0.8 / band.len() as f32 + (0.4 * noise / total).powi(2)).recip(),
                 nuisances: [3.0, tilt, 0.5 * cos2, 0.5 * sin2, 0.3 * cos4, 0.3 * sin4],
@@ -154,7 +155,7 @@ fn cost<S: Simd>(
     let zero = splat(simd, 0.0);
     let mut taken = [zero; NUISANCES];
     for (band, gains) in observations.iter().zip(gains).take(COARSE_BANDS) {
-        let ratio = (band.seen - band.noise).max(0.1 * band.noise) / band.sharp;
+        let ratio = (band.camera - band.noise).max(0.1 * band.noise) / band.sharp;
         let step = LN_2 / (COARSE_BANDS as f32 * band.nuisances[0]);
         taken[0] = log2::<S>(splat(simd, ratio) / load(simd, gains, first)).mul_add(step, taken[0]);
     }
@@ -174,7 +175,7 @@ fn cost<S: Simd>(
             }
             let signal = exp2::<S>(log.min(60.0)) * load(simd, gains, first) * band.sharp;
             let inverse = splat(simd, 1.0) / (signal + band.noise);
-            let (error, slope) = (log2::<S>(inverse * band.seen) * LN_2, signal * inverse);
+            let (error, slope) = (log2::<S>(inverse * band.camera) * LN_2, signal * inverse);
             let (pull, stiffness) = (slope * error * band.weight, slope * slope * band.weight);
             cost = (error * band.weight).mul_add(error, cost);
             for (i, row) in normal.iter_mut().enumerate() {

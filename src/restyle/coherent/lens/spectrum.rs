@@ -7,14 +7,14 @@ use std::f32::consts::PI;
 use super::fourier::{FOURIER, Powers, TILE, Tile, signed};
 use crate::maths::simd::vectorised;
 use crate::maths::smoothstep;
-use crate::picture::LUMA;
+use crate::picture::{LUMA, QUANTISATION_VARIANCE};
 use crate::restyle::Sample;
 use crate::restyle::coherent::grain::Grain;
 use crate::restyle::coherent::source::{Source, Window};
 
-const MOST_TILES: usize = 40;
+const MAX_TILES: usize = 40;
 /// About what rounding to 8 bits leaves in luma. Nothing fainter is read as a sign of blur.
-const ROUNDING_VARIANCE: f32 = 0.5 / (12.0 * 255.0 * 255.0);
+const NOISE_FLOOR: f32 = 0.5 * QUANTISATION_VARIANCE;
 
 /// The power in each of the bands of [`FOURIER`].
 #[derive(Clone)]
@@ -22,11 +22,11 @@ pub struct Spectrum(pub(super) Vec<f32>);
 
 impl Spectrum {
     pub fn of(source: &Source) -> Self {
-        let windows = source.windows((TILE + 1, TILE + 1), MOST_TILES);
+        let windows = source.windows((TILE + 1, TILE + 1), MAX_TILES);
         let (mut powers, mut total) = ([0.0; TILE * TILE], 1.0);
         let mut tile = [[[0.0; TILE]; TILE]; 2];
         for sample in windows.iter().map(Window::sample) {
-            let step = (sample.pixels / MOST_TILES as f32).sqrt().max(TILE as f32 / 2.0);
+            let step = (sample.pixels / MAX_TILES as f32).sqrt().max(TILE as f32 / 2.0);
             let bounds = sample.picture.bounds();
             let size = (bounds.width.min(TILE + 1), bounds.height.min(TILE + 1));
             for corner in bounds.lattice(size, step) {
@@ -55,7 +55,7 @@ impl Spectrum {
         let slope: [f32; TILE] = std::array::from_fn(|at| 2.0 - 2.0 * turn(at).cos());
         let powers: Powers = std::array::from_fn(|at| {
             let (x, y) = (at / TILE, at % TILE);
-            (slope[x] + slope[y]) * (variance * response[x] * response[y] + ROUNDING_VARIANCE)
+            (slope[x] + slope[y]) * (variance * response[x] * response[y] + NOISE_FLOOR)
         });
         Self(FOURIER.pool_as_windowed(&powers))
     }

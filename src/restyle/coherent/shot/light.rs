@@ -26,7 +26,7 @@ const SURFACE_WARMTH: f32 = 0.035;
 /// The share of a slope in brightness that is put down to a light from one side.
 const SIDE_LIGHT: f32 = 0.3;
 /// As a share of white. A picture whose darkest part is brighter has nothing black in it.
-const MOST_FLARE: f32 = 0.22;
+const MAX_FLARE: f32 = 0.22;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Light {
@@ -86,7 +86,7 @@ impl Light {
         let measured = Self {
             white: [level, warmth - SURFACE_WARMTH * saturation, TINT_SHARE * tint],
             gradient: gradient(&grey).map(|slope| SIDE_LIGHT * slope),
-            flare: (darkest / level.exp()).min(MOST_FLARE),
+            flare: (darkest / level.exp()).min(MAX_FLARE),
             saturation,
         };
         // A flat frame is as likely a grey card in full light as a white one in dim.

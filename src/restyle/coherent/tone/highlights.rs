@@ -13,12 +13,12 @@ const HEADROOM: f32 = 0.15;
 pub struct HighlightLimit([f32; 3]);
 
 impl HighlightLimit {
-    pub fn between(overlay: &ColourSamples, real: &ColourSamples) -> Self {
+    pub fn between(overlay: &ColourSamples, camera: &ColourSamples) -> Self {
         // The quantiles at about a tenth and nine tenths give the camera's contrast.
-        let (own, real) = (overlay.channels(), real.channels());
+        let (from, to) = (overlay.channels(), camera.channels());
         Self([0, 1, 2].map(|c| {
-            let slope = (real[c][28] - real[c][3] + 0.01) / (own[c][28] - own[c][3] + 0.01);
-            real[c][28] + slope * (overlay.brightest(c) - own[c][28]) + HEADROOM
+            let slope = (to[c][28] - to[c][3] + 0.01) / (from[c][28] - from[c][3] + 0.01);
+            to[c][28] + slope * (overlay.brightest(c) - from[c][28]) + HEADROOM
         }))
     }
 

@@ -45,28 +45,30 @@ fn distance(a: Quantiles, b: Quantiles) -> f32 {
 }
 
 impl CurveFit {
-    pub fn between(overlay: &ColourSamples, real: &ColourSamples) -> Self {
-        let curves = Curves::fit(overlay, real);
+    pub fn between(overlay: &ColourSamples, camera: &ColourSamples) -> Self {
+        let curves = Curves::fit(overlay, camera);
         let fitted = curves.map_samples(overlay);
 
-        let whiten = matrix_power(&real.moments().with_ridge(3e-4).covariance, -0.5, 0.0);
+        let whiten = matrix_power(&camera.moments().with_ridge(3e-4).covariance, -0.5, 0.0);
         let slices = SLICES.map(|slice| {
             let direction =
                 [0, 1, 2].map(|i| (0..3).map(|j| whiten[(i, j)] * slice[j]).sum::<f64>() as f32);
-            (direction, real.quantiles(direction))
+            (direction, camera.quantiles(direction))
         });
         let [before, after] = [overlay, &fitted].map(|samples| {
-            mean(&slices.map(|(direction, real)| distance(samples.quantiles(direction), real)))
+            mean(&slices.map(|(direction, camera)| distance(samples.quantiles(direction), camera)))
         });
-        let wanted = real.texture();
+        let wanted = camera.texture();
         let texture = distance(fitted.texture(), wanted) / (spread(&wanted) + 0.003).powi(2);
-        let [own, seen] = [overlay, real].map(|samples| samples.quantiles(GREY));
+        let [overlay_greys, camera_greys] =
+            [overlay, camera].map(|samples| samples.quantiles(GREY));
         let contrast = |grey: &Quantiles| (spread(grey) + 0.015) / (mean(grey).max(0.0) + 0.03);
-        let flatness = (FLAT / spread(&own).min(spread(&seen)).max(1e-6)).powi(2).min(2.0);
+        let flatness =
+            (FLAT / spread(&overlay_greys).min(spread(&camera_greys)).max(1e-6)).powi(2).min(2.0);
         let terms = [
             after / COLOUR_SCALE.powi(2),
             texture / TEXTURE_SCALE.powi(2),
-            ((contrast(&seen) / contrast(&own)).ln() / CONTRAST_SCALE).powi(2),
+            ((contrast(&camera_greys) / contrast(&overlay_greys)).ln() / CONTRAST_SCALE).powi(2),
             flatness,
         ];
         Self {

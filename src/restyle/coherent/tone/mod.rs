@@ -132,11 +132,12 @@ impl Tone {
             });
             vectorised!({
                 // Copies of its own, which no store can change.
-                let own = (curves, lighting, weights);
+                let copies = (curves, lighting, weights);
                 let (x, y, z) = (&gains[0][..len], &gains[1][..len], &gains[2][..len]);
                 for at in 0..len {
                     let (colour, shading) = ([r[at], g[at], b[at]], [x[at], y[at], z[at]]);
-                    [r[at], g[at], b[at]] = map_shaded((&own.0, &own.1, own.2), colour, shading);
+                    [r[at], g[at], b[at]] =
+                        map_shaded((&copies.0, &copies.1, copies.2), colour, shading);
                 }
             });
         });

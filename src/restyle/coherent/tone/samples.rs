@@ -8,7 +8,7 @@ use crate::picture::filter::{Kernel, gaussian};
 use crate::picture::{Cutout, Picture, Plane};
 use crate::restyle::histogram::Histogram;
 
-const MOST_SAMPLES: usize = 2048;
+const MAX_SAMPLES: usize = 2048;
 /// Standard deviations in pixels: of the blur that removes grain, and of the one that texture is
 /// measured against.
 const GRAIN_BLUR: f32 = 1.2;
@@ -48,7 +48,7 @@ impl ColourSamples {
         // A fixed pattern, so that the choice does not change as the matte does.
         let matte = cells.matte();
         let counted = || (0..matte.len()).filter(|&at| matte[at] > 0.02);
-        let stride = counted().count().div_ceil(MOST_SAMPLES).max(1);
+        let stride = counted().count().div_ceil(MAX_SAMPLES).max(1);
         let on_pattern =
             |at: &usize| (at % matte.width() + at / matte.width()).is_multiple_of(stride);
         let chosen: Vec<_> = counted().filter(on_pattern).collect();
@@ -84,7 +84,7 @@ impl ColourSamples {
     /// Of each sample's brightness, less that around it.
     pub(super) fn texture(&self) -> Quantiles {
         let mut detail = self.colours.projected(GREY);
-        detail.combine([&self.surroundings.projected(GREY)], |own, [around]| own - around);
+        detail.combine([&self.surroundings.projected(GREY)], |grey, [around]| grey - around);
         self.quantiles_of(detail)
     }
 
