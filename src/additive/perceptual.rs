@@ -274,11 +274,11 @@ fn score_cell<S: Simd>(
 ) -> Scores {
     let (zero, offsets) = (f32x16::splat(simd, 0.0), f32x16::load_array(simd, offsets));
     let (mut scores, mut count) = ([zero; GAINS.len()], 0.0);
+    let mut pixels = Vec::with_capacity(cell.area());
     for channel in 0..3 {
-        // The sums of the error, of its square, and of its product with the proposal.
-        let mut sums = [[zero; 3]; GAINS.len()];
         let [mut wanted_sum, mut wanted_squares] = [0.0; 2];
         count = 0.0;
+        pixels.clear();
         for y in cell.rows() {
             let row = |plane| &Plane::row(plane, y)[cell.columns()];
             let (floors, ceilings) = (
@@ -290,28 +290,19 @@ fn score_cell<S: Simd>(
             for (((&wanted, &floor), &ceiling), &weight) in
                 proposal.iter().zip(floors).zip(ceilings).zip(weights)
             {
-                if weight <= 0.0 {
-                    continue;
-                }
-                count += weight;
-                wanted_sum += weight * wanted;
-                wanted_squares += weight * wanted * wanted;
-                let (lowest, highest, base) = (
-                    f32x16::splat(simd, floor - wanted),
-                    f32x16::splat(simd, ceiling - wanted),
-                    f32x16::splat(simd, wanted),
-                );
-                for (sums, gain) in sums.iter_mut().zip(&GAINS) {
-                    let error = base.mul_add(gain - 1.0, offsets).max(lowest).min(highest);
-                    let weighted = error * weight;
-                    *sums = [
-                        sums[0] + weighted,
-                        weighted.mul_add(error, sums[1]),
-                        weighted.mul_add(base, sums[2]),
-                    ];
+                if weight > 0.0 {
+                    count += weight;
+                    wanted_sum += weight * wanted;
+                    wanted_squares += weight * wanted * wanted;
+                    pixels.push([floor - wanted, ceiling - wanted, wanted, weight]);
                 }
             }
         }
+        // As many gains at a time as have registers for their sums.
+        let sums = match lanes::<S>() {
+            LEVELS => error_sums::<S, { GAINS.len() }>(simd, &pixels, offsets),
+            _ => error_sums::<S, 1>(simd, &pixels, offsets),
+        };
         if count <= 0.0 {
             return Scores::default();
         }
@@ -335,4 +326,35 @@ fn score_cell<S: Simd>(
         *out = (score * (count / (3.0 * total))).to_array();
     }
     out
+}
+
+/// For each gain, the sums of the error, of its square, and of its product with the proposal. Each
+/// of `pixels` has its lowest and its highest error, the proposal, and its weight.
+#[inline(always)]
+fn error_sums<S: Simd, const AT_ONCE: usize>(
+    simd: S,
+    pixels: &[[f32; 4]],
+    offsets: f32x16<S>,
+) -> [[f32x16<S>; 3]; GAINS.len()] {
+    let zeros = [f32x16::splat(simd, 0.0); 3];
+    let mut all = [zeros; GAINS.len()];
+    for (out, gains) in
+        all.as_chunks_mut::<AT_ONCE>().0.iter_mut().zip(GAINS.as_chunks::<AT_ONCE>().0)
+    {
+        let mut sums = [zeros; AT_ONCE];
+        for &[lowest, highest, wanted, weight] in pixels {
+            let base = f32x16::splat(simd, wanted);
+            for (sums, gain) in sums.iter_mut().zip(gains) {
+                let error = base.mul_add(gain - 1.0, offsets).max(lowest).min(highest);
+                let weighted = error * weight;
+                *sums = [
+                    sums[0] + weighted,
+                    weighted.mul_add(error, sums[1]),
+                    weighted.mul_add(base, sums[2]),
+                ];
+            }
+        }
+        *out = sums;
+    }
+    all
 }

@@ -74,6 +74,16 @@ impl Curve {
         (code - inside).mul_add(slope, curve)
     }
 
+    /// The same for code values from the joint up to 1.
+    #[inline(always)]
+    fn above_joint<S: Simd>(&self, simd: S, code: Floats<S>) -> Floats<S> {
+        let mut curve = splat(simd, self.pieces[1][TERMS - 1]);
+        for term in (0..TERMS - 1).rev() {
+            curve = curve.mul_add(code, self.pieces[1][term]);
+        }
+        curve
+    }
+
     fn apply(self, codes: &mut [f32]) {
         dispatch!(level(), simd => map_all(simd, codes, #[inline(always)] move |code| self.at::<_, true>(simd, code)));
     }
@@ -123,12 +133,19 @@ fn clamp<S: Simd, const JOINED: bool>(
     scene: &mut [f32],
     target: &[f32],
 ) {
+    let joint = floor.joint.max(ceiling.joint);
     zip_all(
         simd,
         scene,
         target,
         #[inline(always)]
         move |code, target| {
+            // Most of a picture is neither dark nor out of range, and takes half the work.
+            if !(code.simd_lt(joint) | code.simd_gt(1.0)).any_true() {
+                return target
+                    .min(ceiling.above_joint(simd, code))
+                    .max(floor.above_joint(simd, code));
+            }
             target.min(ceiling.at::<_, JOINED>(simd, code)).max(floor.at::<_, true>(simd, code))
         },
     );

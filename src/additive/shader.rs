@@ -5,9 +5,8 @@ use super::graphics::{self, GraphicsRow};
 use super::reach_curves::ReachCurves;
 use super::solution::TargetMap;
 use super::{Display, Forecast, Layout, Lift, Solved, View};
-use crate::maths::buffer::Aligned;
 use crate::maths::lerp;
-use crate::picture::Rect;
+use crate::picture::{Picture, Plane, Rect};
 
 /// The most pixels that are shaded at a time. Shorter runs cost more to start than the cache saves.
 pub const RUN: usize = 1920;
@@ -54,18 +53,18 @@ pub struct Shader<'a> {
 
 /// Rows for one thread to work in.
 pub struct Scratch {
-    target: [Aligned<RUN>; 3],
-    drive: [Aligned<RUN>; 3],
-    expected: [Aligned<RUN>; 3],
-    /// The rows of an [`GraphicsRow`].
-    graphics_row: [Aligned<RUN>; 3],
-    known: Aligned<RUN>,
+    target: Picture,
+    drive: Picture,
+    expected: Picture,
+    /// The rows of a [`GraphicsRow`].
+    graphics_row: Picture,
+    known: Plane,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        let rows = [Aligned([0.0; RUN]); 3];
-        Self { target: rows, drive: rows, expected: rows, graphics_row: rows, known: rows[0] }
+        let [target, drive, expected, graphics_row] = [(); 4].map(|()| Picture::scratch(RUN, 1));
+        Self { target, drive, expected, graphics_row, known: Plane::scratch(RUN, 1) }
     }
 }
 
@@ -82,8 +81,8 @@ pub struct ProposalRun<'a> {
     pub glow: Option<[&'a [f32]; 3]>,
 }
 
-fn first(rows: &mut [Aligned<RUN>; 3], len: usize) -> RgbRows<'_> {
-    rows.each_mut().map(|row| &mut row.0[..len])
+fn first(rows: &mut Picture, len: usize) -> RgbRows<'_> {
+    rows.row_mut(0).map(|row| &mut row[..len])
 }
 
 /// The `part` of rows that lie at `whole`.
@@ -155,7 +154,7 @@ impl Shader<'_> {
         if let Some(reach_curves) = self.reach_curves() {
             return reach_curves.show_nothing(pixels);
         }
-        self.read_scene(run, &mut pixels, &mut scratch.known.0[..run.width]);
+        self.read_scene(run, &mut pixels, &mut scratch.known[..run.width]);
         for (channel, scene) in pixels.into_iter().enumerate() {
             self.display.show(self.view, channel, scene, [&ZEROS; 3]);
         }
@@ -208,8 +207,7 @@ impl Shader<'_> {
         target.iter_mut().zip(&proposal).for_each(|(target, own)| target.copy_from_slice(own));
         apply_targets(&mut target);
 
-        let (mut expected, known) =
-            (first(&mut scratch.expected, len), &mut scratch.known.0[..len]);
+        let (mut expected, known) = (first(&mut scratch.expected, len), &mut scratch.known[..len]);
         if self.forecast.is_none() || self.view != View::Residual {
             self.read_scene(run, &mut pixels, known);
         }
