@@ -110,7 +110,11 @@ impl Plane {
             vectorised!({
                 // With `f`'s values at hand, a choice between them needs no branch.
                 let own = f;
-                for (index, line) in lines.iter_mut().enumerate() {
+                // If the compiler knew that a line goes back where it came from, it would write only
+                // the samples that change, by masked stores, which are very slow on AMD's AVX2.
+                let same = std::hint::black_box(0);
+                for index in 0..lines.len() {
+                    let line = &lines[index + same];
                     // This also keeps the compiler from vectorising across lines, with gathers.
                     prefetch(line.as_ptr().wrapping_add(AHEAD));
                     let others: [&[f32; LINE]; N] = std::array::from_fn(|n| &others[n].0[index]);
@@ -119,7 +123,7 @@ impl Plane {
                     for (at, sample) in copy.iter_mut().enumerate() {
                         *sample = own(*sample, std::array::from_fn(|n| others[n][at]));
                     }
-                    *line = copy;
+                    lines[index] = copy;
                 }
             });
             for (at, sample) in rest.iter_mut().enumerate() {
