@@ -17,6 +17,8 @@ pub fn weighted_sums(terms: &[(&[f32], f32)], stride: usize, out: &mut [f32], wi
 #[inline(always)]
 fn sum_row<S: Simd>(simd: S, terms: &[(&[f32], f32)], start: usize, out: &mut [f32]) {
     match out.len() / lanes::<S>() {
+        // Eight sums keep two multipliers busy. With wider vectors, so long a block wastes too much.
+        8.. if lanes::<S>() <= 8 => sum_blocks::<S, 8>(simd, terms, start, out),
         4.. => sum_blocks::<S, 4>(simd, terms, start, out),
         2.. => sum_blocks::<S, 2>(simd, terms, start, out),
         _ => {

@@ -169,6 +169,13 @@ pub fn zip_all<S: Simd>(
     }
 }
 
+/// To add to the index that values are read from, in a loop that writes some of them back unchanged.
+/// The compiler would otherwise write only the rest, by masked stores, which AMD's AVX2 runs slowly.
+#[inline(always)]
+pub fn hidden_zero() -> usize {
+    std::hint::black_box(0)
+}
+
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const f32) {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Rect;
 use crate::maths::buffer::{Buffer, LINE};
 use crate::maths::rows::weighted_sum;
-use crate::maths::simd::{prefetch, vectorised};
+use crate::maths::simd::{hidden_zero, prefetch, vectorised};
 
 /// Samples that are worth handing to another thread.
 pub(super) const JOB: usize = 1 << 15;
@@ -110,11 +110,9 @@ impl Plane {
             vectorised!({
                 // With `f`'s values at hand, a choice between them needs no branch.
                 let own = f;
-                // If the compiler knew that a line goes back where it came from, it would write only
-                // the samples that change, by masked stores, which are very slow on AMD's AVX2.
-                let same = std::hint::black_box(0);
+                let zero = hidden_zero();
                 for index in 0..lines.len() {
-                    let line = &lines[index + same];
+                    let line = &lines[index + zero];
                     // This also keeps the compiler from vectorising across lines, with gathers.
                     prefetch(line.as_ptr().wrapping_add(AHEAD));
                     let others: [&[f32; LINE]; N] = std::array::from_fn(|n| &others[n].0[index]);

@@ -59,7 +59,7 @@ fn draw<S: Simd, const N: usize>(
     let scale = (c - a).perp_dot(b - a).recip();
     let [of_b, of_c] = [(c - a).perp() * scale, (a - b).perp() * scale];
     let lane_offsets = load(simd, &std::array::from_fn::<_, LINE, _>(|lane| lane as f32 + 0.5), 0);
-    let mut x = part.x / lanes::<S>() * lanes::<S>();
+    let (mut x, zero) = (part.x / lanes::<S>() * lanes::<S>(), hidden_zero());
     while x < part.right() && part.width > 0 {
         let across = lane_offsets + ((area.x + x) as f32 - a.x);
         for y in part.rows() {
@@ -73,7 +73,7 @@ fn draw<S: Simd, const N: usize>(
             for (n, plane) in planes.iter_mut().enumerate() {
                 let value =
                     share_b.mul_add(at_b[n] - at_a[n], share_c.mul_add(at_c[n] - at_a[n], at_a[n]));
-                store::<S>(shows.select(value, load(simd, plane, at)), plane, at);
+                store::<S>(shows.select(value, load(simd, plane, at + zero)), plane, at);
             }
         }
         x += lanes::<S>();

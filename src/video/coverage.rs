@@ -63,11 +63,13 @@ impl Coverage {
 /// Whether anything shows in each cell of these rows, and whether all of them are opaque.
 fn cells(source: &KeyedFrame, rows: Range<usize>) -> (Vec<bool>, bool) {
     let width = source.frame.bounds.width;
-    let [mut lowest, mut highest] = [1.0, 0.0].map(|value| Plane::filled(width, 1, value));
+    let [mut lowest, mut highest] = [(); 2].map(|()| Plane::scratch(width, 1));
     if source.mask().is_none() {
         source.frame.read_alpha_bits(rows.clone(), &mut lowest, &mut highest);
     } else {
         let mut row = Plane::scratch(width, 1);
+        lowest.fill(1.0);
+        highest.fill(0.0);
         for y in rows.clone() {
             source.read_alpha_row(y, 0, &mut row);
             lowest.combine([&row], |lowest, [alpha]| at_most(lowest, alpha));
@@ -94,7 +96,9 @@ fn cells(source: &KeyedFrame, rows: Range<usize>) -> (Vec<bool>, bool) {
 impl Frame<'_> {
     /// The alpha bits that all of `rows` have in each column, and those that any of them has.
     fn read_alpha_bits(&self, rows: Range<usize>, in_all: &mut [f32], in_any: &mut [f32]) {
-        let Some(alpha) = &self.format.alpha else { return };
+        let Some(alpha) = &self.format.alpha else {
+            return [in_all, in_any].into_iter().for_each(|row| row.fill(1.0));
+        };
         let len = alpha.row_bytes(self.bounds.width);
         let (mut all, mut any) = (vec![u8::MAX; len], vec![0; len]);
         let rows: Vec<_> =
