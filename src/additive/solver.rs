@@ -19,6 +19,9 @@ use crate::picture::transfer::Transfer;
 /// A smoothed picture share snaps to its goal when it is this near, so that the fast paths apply
 /// again.
 const SETTLED: f32 = 2e-3;
+/// Seconds for which the default method's optimum is used again. Smoothing spreads a change over
+/// longer than this, so above 40 frames a second not every frame needs its own.
+const OPTIMUM_LIFE: f64 = 0.024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Objective {
@@ -40,7 +43,16 @@ pub struct Solver {
 #[derive(Clone, Default)]
 struct ItemHistory {
     proposal: CutDetector,
+    optimum: Option<Optimum>,
     last: Option<Previous>,
+}
+
+/// What [`Objective::solve`] gave before any smoothing, and for which display and time.
+#[derive(Clone)]
+struct Optimum {
+    found: (Solution, f32),
+    display: Display,
+    time: f64,
 }
 
 /// What was [`Solved`] in the frame before, and the white that it was for.
@@ -80,14 +92,15 @@ impl Solved {
 }
 
 impl Solver {
-    /// Solves each item of `layout`. `smoothing` is the weight of the frame before.
+    /// Solves each item of `layout`. `smoothing` is the weight of the frame before, and `time` is
+    /// in seconds.
     pub fn solve(
         &mut self,
         display: &Display,
         [scene, proposal]: [&dyn PictureReader; 2],
         layout: &Layout,
         objective: Objective,
-        smoothing: f32,
+        (smoothing, time): (f32, f64),
     ) -> Vec<Solved> {
         if self.last.replace((discriminant(&objective), display.transfers.proposal)) != self.last {
             self.items = Tracks::default();
@@ -110,10 +123,22 @@ impl Solver {
             let Some(history) = history else {
                 return Solved { solution: Solution::default(), picture: 0.0, samples };
             };
-            let ((solution, picture), change) = rayon::join(
-                || objective.solve(display, readers, item, &samples),
-                || history.proposal.observe(&samples.thumbnail(THUMBNAIL.0, THUMBNAIL.1)),
-            );
+            let change = history.proposal.observe(&samples.thumbnail(THUMBNAIL.0, THUMBNAIL.1));
+            let may_reuse =
+                objective == Objective::Perceptual && smoothing > 0.0 && change == Change::None;
+            let is_fresh = |old: &Optimum| {
+                may_reuse
+                    && old.display == *display
+                    && old.time < time
+                    && time < old.time + OPTIMUM_LIFE
+            };
+            history.optimum.take_if(|old| !is_fresh(old));
+            let optimum = history.optimum.get_or_insert_with(|| Optimum {
+                found: objective.solve(display, readers, item, &samples),
+                display: *display,
+                time,
+            });
+            let (solution, picture) = optimum.found.clone();
             let mut solved = Solved { solution, picture, samples };
             if let Some(last) = history.last.take().filter(|_| change == Change::None) {
                 solved.smooth(last, display, smoothing);

@@ -127,8 +127,8 @@ impl Effect for Synthesiser {
             *solver = Solver::default();
         }
         let solved = proposal.as_ref().map_or_else(Vec::new, |proposal| {
-            let smoothing = settings.smoothing as f32;
-            solver.solve(&display, [scene, proposal], &layout, settings.objective(), smoothing)
+            let pace = (settings.smoothing as f32, inputs.running_time as f64 * 1e-9);
+            solver.solve(&display, [scene, proposal], &layout, settings.objective(), pace)
         });
         let has_graphics = solved.iter().any(|item| item.picture < 1.0);
         let mean_scene = if has_graphics { *mean_scene } else { None };

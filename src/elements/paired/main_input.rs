@@ -27,6 +27,8 @@ pub struct MainInput {
     pub flushes: u64,
     /// The frames that wait for the worker.
     pub backlog: VecDeque<Job>,
+    /// Whether a frame has been paired, and has yet to be processed.
+    pub is_processing: bool,
     /// The running time of the frame that the worker is on.
     pub oldest: i64,
     /// The flow error that the worker got, which the next chain call returns upstream.

@@ -88,6 +88,7 @@ impl Paired {
             let alarm = is_timed.then(|| self.alarm(job.span.start + state.main.latency.total));
             let overdue = matches!(alarm, Some(None));
             let is_paired = state.pair(job, overdue, nanoseconds(element.max_hold()));
+            state.main.is_processing = is_paired;
             // Pairing has made room in the side inputs' queues.
             self.shared.wake(&mut state);
             if is_paired || !may_wait {

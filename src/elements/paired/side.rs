@@ -42,7 +42,7 @@ impl Paired {
                 gst::log!(CAT, obj = pad, "draining");
                 side.timeline.drain();
             }
-            let is_done = arrival.is_none() && !side.timeline.is_full();
+            let is_done = arrival.is_none() && !side.is_full(main);
             let is_overlay = side.role == Role::Overlay;
             if pushed.is_some() {
                 self.shared.wake(&mut state);

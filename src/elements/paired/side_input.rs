@@ -66,6 +66,14 @@ impl SideInput {
         main.position.eos || epoch_is_over
     }
 
+    /// Whether its source should wait. One frame ahead is enough to know when the current one ends.
+    pub fn is_full(&self, main: &MainInput) -> bool {
+        // A source that is ahead leaves the cores to the effect, and then runs beside the source of
+        // `sink`, when they would be idle.
+        let gives_way = main.is_processing && !main.latency.is_live;
+        self.timeline.ahead() + usize::from(gives_way) > 1
+    }
+
     /// Whether it will send nothing more for the present segment of `sink`.
     fn has_ended(&self, main: &MainInput) -> bool {
         self.position.eos

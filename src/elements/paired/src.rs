@@ -17,8 +17,16 @@ impl Job {
 }
 
 impl Paired {
-    pub(super) fn send(&self, mut job: Job) -> Result<gst::FlowSuccess, gst::FlowError> {
+    pub(super) fn send(&self, job: Job) -> Result<gst::FlowSuccess, gst::FlowError> {
         self.finish_segment();
+        let buffer = self.output(job);
+        self.shared.change(|state| state.main.is_processing = false);
+        buffer?.map_or(Ok(gst::FlowSuccess::Ok), |buffer| self.src().push(buffer))
+    }
+
+    /// Returns `None` for a frame that is dropped. The side frames go back to their pools here,
+    /// before a push that may block.
+    fn output(&self, mut job: Job) -> Result<Option<gst::Buffer>, gst::FlowError> {
         let element = self.obj();
         let time = job.running_time.filter(|_| element.qos()).map(|_| job.span.start);
         let (verdict, live) = {
@@ -29,7 +37,7 @@ impl Paired {
             Verdict::Drop(lateness) => {
                 gst::debug!(CAT, imp = self, "dropping the late frame at {} ns", job.span.start);
                 let _ = element.post_message(lateness.message(&*element, live, job.times()));
-                return Ok(gst::FlowSuccess::Ok);
+                return Ok(None);
             }
             Verdict::Process { after_drop: true } => {
                 job.buffer.make_mut().set_flags(gst::BufferFlags::DISCONT)
@@ -42,9 +50,7 @@ impl Paired {
             let stats = self.process(&mut job)?;
             self.publish(stats, &job);
         }
-        // The side frames go back to their pools before a push that may block.
-        drop(job.parts);
-        self.src().push(job.buffer)
+        Ok(Some(job.buffer))
     }
 
     fn process(&self, job: &mut Job) -> Result<Stats, gst::FlowError> {

@@ -219,6 +219,26 @@ fn smoothing_is_the_weight_of_the_previous_solution() {
 }
 
 #[test]
+fn at_sixty_frames_a_second_a_change_is_followed_within_a_frame_and_a_cut_at_once() {
+    let (scene, proposal) = pair();
+    let (dim, other) = (scene.lit([0.85; 3]), Image::flat(SIZE, [0.1; 3]));
+    let offsets = |smoothing: f32, scenes: &[Image]| {
+        let length = gst::ClockTime::SECOND / 60;
+        let scenes = Clip::new(scenes).timed(|index| (index * length, Some(length)));
+        let (_, stats) = play_with_stats(
+            &format!("nonnegsynth smoothing={smoothing}"),
+            &[("sink", &scenes), ("proposal", &Clip::still(&proposal))],
+        );
+        Vec::from_iter(stats.iter().map(|stats| stats.get::<f64>("offset").unwrap()))
+    };
+    let scenes = [dim, scene.clone(), scene, other];
+    let [exact, smooth] = [0.0, 0.5].map(|smoothing| offsets(smoothing, &scenes));
+    below!(0.005, exact[1] - exact[0]);
+    below!((smooth[2] - exact[0].midpoint(exact[2])).abs(), 1e-4);
+    below!((smooth[3] - exact[3]).abs(), 1e-6);
+}
+
+#[test]
 fn stats_and_the_other_outputs_tell_what_was_out_of_reach() {
     let scene = Image::from_fn(SIZE, |x, _| [if x < 48 { 1.0 } else { 0.0 }; 3]);
     let proposal = Image::flat(SIZE, [0.2; 3]);

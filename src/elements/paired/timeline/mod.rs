@@ -180,9 +180,9 @@ impl<F: Clone> Timeline<F> {
         matches!(self.length, Length::Empty | Length::One(..)) && self.horizon.is_none()
     }
 
-    /// Whether its source should wait. One frame ahead is enough to know when the current one ends.
-    pub fn is_full(&self) -> bool {
-        self.queue.len() > 1
+    /// The entries that have yet to begin.
+    pub fn ahead(&self) -> usize {
+        self.queue.len()
     }
 
     /// Call when the source has moved elsewhere in its stream. Part of a clip is not a still.

@@ -106,9 +106,9 @@ fn whenever_frames_arrive_the_last_that_has_begun_shows_in_either_direction() {
             let number = loop {
                 let request = Request { ended: coming.is_empty(), ..Request::default() };
                 let number = shown(&mut side, if reversed { -time } else { time }, request);
-                match number.filter(|_| side.is_full() || request.ended || rng.random()) {
+                match number.filter(|_| side.ahead() > 1 || request.ended || rng.random()) {
                     Some(number) => break number,
-                    None => assert!(!side.is_full() && !request.ended, "a wait that cannot end"),
+                    None => assert!(side.ahead() <= 1 && !request.ended, "a wait that cannot end"),
                 }
                 let (frame, start, duration) = coming.pop().unwrap();
                 let start = if reversed { -start - duration } else { start };
