@@ -1,6 +1,6 @@
 """Paints a random mouth. It varies more than real ones do, so that real ones fall within it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from canvas import Array, Canvas, Part, Rng, X, bell, floats, inside, noise, rgb, shaded, wiggle
@@ -102,10 +102,6 @@ def paint_mouth(rng: Rng) -> tuple[Canvas, Lips]:
     paint_arch(
         rng, canvas, palette, Part.LOWER, (lower_edge, lower_pitch, *pose), reach * rng.uniform(0.55, 1.05)
     )
-    if rng.random() < 0.12:
-        # In speech, the tongue lies over the lower teeth, as bright as the lip and of its colour.
-        like_lip = replace(palette, gum=floats(palette.gum + rng.random() * (palette.lip - palette.gum)))
-        paint_tongue(rng, canvas, like_lip, (bottom + rng.uniform(-5, 4), 0.75), Part.CAVITY)
     paint_arch(rng, canvas, palette, Part.UPPER, (upper_edge, pitch, *pose), reach)
 
     light = 1 - rng.uniform(0, 0.6) * np.exp(-(y - lips.top).clip(0) / rng.uniform(0.4, 2.5))

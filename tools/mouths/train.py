@@ -1,12 +1,10 @@
 """Trains the mouth parser on made-up mouths, and writes it as models/mouth.safetensors is."""
 
 import argparse
-import multiprocessing
 from pathlib import Path
 
 import cv2
 import numpy as np
-import numpy.typing as npt
 import torch
 from canvas import COLUMNS, ROWS, Part
 from filming import example
@@ -14,9 +12,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-HELD_BACK = 1024
-# Examples that one process paints at a time.
-CHUNK = 256
+BATCH = 32
+HELD_BACK = 512
 # Channels at full size, and at a half, a quarter and an eighth of it.
 WIDTHS = (16, 32, 32, 48)
 
@@ -60,34 +57,30 @@ def features(colour: Tensor, hints: Tensor) -> Tensor:
     return torch.cat([torch.stack([2 * green, 6 * (red - green), 6 * (green - blue)], 1), hints], 1)
 
 
-def chunk(seed: tuple[int, int]) -> npt.NDArray[np.uint8]:
-    """Examples with their colour, hints and parts as bytes."""
-    cv2.setNumThreads(1)
-    rng = np.random.default_rng(seed)
-    planes = np.empty((CHUNK, 5 + len(Part), ROWS, COLUMNS), np.uint8)
-    for stack in planes:
-        colour, hints, parts = example(rng)
-        stack[:] = np.rint(255 * np.concatenate([colour, hints / 2 + 0.5, parts]).clip(0, 1))
-    return planes
-
-
-def examples(count: int, seed: int, device: str) -> Tensor:
-    seeds = [(seed, index) for index in range(-(-count // CHUNK))]
-    with multiprocessing.Pool() as pool:
-        return torch.cat([torch.from_numpy(part).to(device) for part in pool.imap(chunk, seeds)])
+def examples(count: int, seed: int, cache: Path) -> Tensor:
+    """Colour, hints and parts as bytes."""
+    if not cache.exists():
+        rng = np.random.default_rng(seed)
+        planes = np.empty((count, 5 + len(Part), ROWS, COLUMNS), np.uint8)
+        for stack in planes:
+            colour, hints, parts = example(rng)
+            stack[:] = np.rint(255 * np.concatenate([colour, hints / 2 + 0.5, parts]).clip(0, 1))
+        np.save(cache, planes)
+    return torch.from_numpy(np.load(cache))
 
 
 def loss_of(parser: Parser, batch: Tensor) -> Tensor:
     colour, hints, parts = (batch / 255).split([3, 2, len(Part)], 1)
     if parser.training:
         # Each example comes many times, so it must not look the same twice.
-        one_each = colour[:, :1, :1, :1]
         colour = (
-            colour ** (0.15 * torch.randn_like(one_each) + 0.04 * torch.randn_like(colour[..., :1, :1])).exp()
+            colour
+            ** (0.15 * torch.randn(len(batch), 1, 1, 1) + 0.04 * torch.randn(len(batch), 3, 1, 1)).exp()
         )
-        colour = colour.mean(1, keepdim=True).lerp(colour, 0.7 + 0.6 * torch.rand_like(one_each)).clamp(0)
+        grey = colour.mean(1, keepdim=True)
+        colour = grey.lerp(colour, 0.7 + 0.6 * torch.rand(len(batch), 1, 1, 1)).clamp(0)
     inputs = features(colour, 2 * hints - 1).contiguous(memory_format=torch.channels_last)
-    with torch.autocast(inputs.device.type, torch.bfloat16):
+    with torch.autocast("cpu"):
         logits = parser(inputs)
     return -(parts * logits.float().contiguous().log_softmax(1)).sum(1).mean()
 
@@ -106,28 +99,36 @@ def export(parser: Parser, path: Path) -> None:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("output", type=Path, help="the .safetensors file to write")
-    options.add_argument("--device", default="cuda", help="cuda or cpu")
-    options.add_argument("--examples", type=int, default=256_000, help="each takes 54 kB on the device")
-    options.add_argument("--steps", type=int, default=30_000)
-    options.add_argument("--batch", type=int, default=256)
+    options.add_argument(
+        "--work", type=Path, default=Path("target/mouths"), help="for examples and checkpoints"
+    )
+    options.add_argument("--examples", type=int, default=32_000)
+    options.add_argument("--steps", type=int, default=11_000)
     options.add_argument("--seed", type=int, default=0)
     args = options.parse_args()
+    cv2.setNumThreads(1)
     torch.manual_seed(args.seed)
-    held_back, taught = examples(args.examples, args.seed, args.device).tensor_split([HELD_BACK])
+    args.work.mkdir(parents=True, exist_ok=True)
+    held_back, taught = examples(
+        args.examples, args.seed, args.work / f"examples-{args.seed}.npy"
+    ).tensor_split([HELD_BACK])
 
-    parser = Parser().to(args.device)
+    parser, checkpoint = Parser(), args.work / "checkpoint.pt"
+    if checkpoint.exists():
+        parser.load_state_dict(torch.load(checkpoint))
     optimiser = torch.optim.AdamW(parser.parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, args.steps, pct_start=0.05)
     for step in range(1, args.steps + 1):
-        batch = taught[torch.randint(len(taught), (args.batch,), device=args.device)]
+        batch = taught[torch.randint(len(taught), (BATCH,))]
         optimiser.zero_grad()
         loss_of(parser.train(), batch.flip(3) if step % 2 else batch).backward()
         optimiser.step()
         schedule.step()
-        if step % 2000 == 0 or step == args.steps:
+        if step % 500 == 0 or step == args.steps:
             with torch.no_grad():
-                loss = loss_of(parser.eval(), held_back)
+                loss = torch.stack([loss_of(parser.eval(), part) for part in held_back.split(BATCH)]).mean()
             print(f"step {step}: cross-entropy {loss:.4f} on held-back examples", flush=True)
+            torch.save(parser.state_dict(), checkpoint)
             export(parser, args.output)
 
 
